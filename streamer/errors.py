@@ -1,0 +1,13 @@
+"""The errors that a user can cause, and so must be able to read."""
+
+
+class InputError(ValueError):
+    """A file, setting or argument cannot be used. The message names the place and the cause."""
+
+
+class ModelError(InputError):
+    """A model is malformed."""
+
+
+class ImpossibleObservationError(InputError):
+    """The model gives an observation no probability, so the entropy is undefined."""
