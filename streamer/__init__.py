@@ -1,0 +1,25 @@
+"""The public Python API. Every other module is streamer's own, and may change."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from streamer.errors import ImpossibleObservationError, InputError, ModelError
+
+if _TYPE_CHECKING:
+    from streamer.engine.filter import Filter
+    from streamer.engine.model import Model
+
+__all__ = ["Filter", "ImpossibleObservationError", "InputError", "Model", "ModelError"]
+
+# Numba takes half a second to import, which `streamer --help` should not wait for.
+_HOMES = {"Filter": "streamer.engine.filter", "Model": "streamer.engine.model"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamer' has no attribute {name!r}")
+    return getattr(_import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -26,5 +26,5 @@ compiled = _compiler()
 # For code that runs at every step. It may not allocate, and so pays for no reference counting.
 kernel = _compiler(_nrt=False)
 
-# For a kernel whose sums may be reordered, which lets them use vector registers.
-vectorised = _compiler(_nrt=False, fastmath={"reassoc", "contract", "nnan", "nsz"})
+# For a small kernel in an inner loop, where passing arrays would cost more than the work.
+inlined = _compiler(_nrt=False, fastmath={"contract"}, forceinline=True)

@@ -1,0 +1,36 @@
+"""The `streamer` command. Each subcommand is a thin module that imports what it needs when it runs."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from streamer.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"streamer {version('bhmm-streamer')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _streamer(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Watch devices that repeat a cycle: their phase, how sure that is, time left, and stalls."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="streamer")
+    except InputError as error:
+        print(f"streamer: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""The hidden Markov model and its algorithms: arrays in, arrays out, and no clock."""

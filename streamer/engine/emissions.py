@@ -1,0 +1,137 @@
+"""The two families of emissions. Each turns observations into rows of likelihoods for the filter."""
+
+import math
+from collections.abc import Iterable, Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamer.arrays import Floats, Ints
+from streamer.engine import schema
+from streamer.engine.gaussians import mixture_likelihoods, new_scratch, pool_of
+from streamer.engine.spelling import Names, Spelling
+from streamer.engine.weights import as_weights
+from streamer.errors import ImpossibleObservationError, InputError, ModelError
+
+MISSING = -1  # the code of a missing symbol, and so the last row of a table
+CHUNK_FLOATS = 2**17  # likelihoods of Gaussians are made this many at a time, to stay in the cache
+
+
+class Categorical:
+    dimension = 1
+
+    def __init__(self, file: schema.Categorical, spelling: Spelling) -> None:
+        symbols = Names(file.symbols, "emissions.symbols")
+        written = spelling.written.matrix(file.probabilities, symbols, "emissions.probabilities")
+        spelling.written.check_sums(written.sum(axis=1), "emissions.probabilities")
+        self.symbols = tuple(file.symbols)
+        self.probabilities: Floats = written[spelling.origin]  # (N, symbols)
+        self.bins = None if file.bins is None else np.array(file.bins)
+        if self.bins is not None and (
+            len(self.bins) != len(self.symbols) + 1 or any(np.diff(self.bins) <= 0)
+        ):
+            raise ModelError(f"emissions.bins: must be {len(self.symbols) + 1} rising edges")
+        self.table = as_weights(np.vstack([self.probabilities.T, np.ones(len(spelling.states))]))
+        self._codes: dict[Any, int] = {**_numbers_among(self.symbols), **symbols.indices}
+
+    def code(self, observation: Any) -> int | None:
+        """The symbol's row in the table, or None if the model does not list it."""
+        if observation is None or (isinstance(observation, Real) and math.isnan(observation)):
+            return MISSING
+        if self.bins is not None and isinstance(observation, Real):
+            code = int(np.searchsorted(self.bins, float(observation), side="right")) - 1
+            return code if 0 <= code < len(self.symbols) else None
+        return self._codes.get(observation) if isinstance(observation, str | Real) else None
+
+    def encode(self, observations: Iterable[Any]) -> Ints:
+        codes = []
+        for observation in observations:
+            if (code := self.code(observation)) is None:
+                known = "bins" if self.bins is not None else f"symbols ({', '.join(self.symbols[:20])})"
+                raise ImpossibleObservationError(f"{observation!r} is not among the model's {known}")
+            codes.append(code)
+        return np.array(codes, dtype=np.int64)
+
+    def likelihoods(self, encoded: NDArray[Any]) -> Iterator[tuple[Floats, Ints]]:
+        if encoded.ndim != 1 or encoded.dtype.kind not in "iu":
+            raise InputError("expected the codes that model.encode(observations) gives")
+        if len(encoded) and not MISSING <= encoded.min() <= encoded.max() < len(self.symbols):
+            raise InputError(f"a code is outside the model's {len(self.symbols)} symbols; use model.encode")
+        yield self.table, np.require(encoded, np.int64, ["C", "W"])
+
+
+def _numbers_among(symbols: Iterable[str]) -> dict[float, int]:
+    """So that the number 2 matches the symbol "2"."""
+    numbers = {}
+    for code, symbol in enumerate(symbols):
+        try:
+            numbers[float(symbol)] = code
+        except ValueError:
+            continue
+    return numbers
+
+
+class GaussianMixture:
+    def __init__(self, file: schema.GaussianMixture, spelling: Spelling) -> None:
+        count, self.dimension = len(file.means), len(file.means[0])
+        self.means = _array(file.means, (count, self.dimension), "emissions.means")
+        shape = (count, self.dimension, self.dimension)
+        self.covariances = _array(file.covariances, shape, "emissions.covariances")
+        for k, covariance in enumerate(self.covariances):
+            _check_covariance(covariance, f"emissions.covariances[{k}]")
+        components = Names([str(k) for k in range(count)], "emissions.means")
+        written = spelling.written.matrix(file.weights, components, "emissions.weights")
+        spelling.written.check_sums(written.sum(axis=1), "emissions.weights")
+        self.weights: Floats = written[spelling.origin]  # (N, components)
+        self.pool = pool_of(self.means, self.covariances, self.weights)
+
+    def encode(self, observations: Iterable[Any]) -> Floats:
+        if not isinstance(observations, np.ndarray) or observations.dtype == object:
+            missing = [math.nan] * self.dimension
+            observations = [missing if x is None else np.ravel(x) for x in observations]
+        try:
+            encoded = np.array(observations, dtype=float, order="C")
+        except (TypeError, ValueError):
+            raise InputError(f"each observation must be {self.dimension} number(s), or None") from None
+        if encoded.size != len(encoded) * self.dimension:
+            found = encoded.size // len(encoded)
+            raise InputError(f"an observation has {found} value(s), and the model wants {self.dimension}")
+        if np.isinf(encoded).any():
+            raise ImpossibleObservationError("an observation is infinite")
+        return encoded.reshape(-1, self.dimension)
+
+    def likelihoods(self, encoded: NDArray[Any]) -> Iterator[tuple[Floats, Ints]]:
+        encoded = self.encode(encoded)
+        length = max(1, min(len(encoded), CHUNK_FLOATS // (3 * len(self.weights))))
+        table, scratch = as_weights(np.zeros((length, len(self.weights)))), new_scratch(self.pool)
+        for first in range(0, len(encoded), length):
+            chunk = encoded[first : first + length]
+            mixture_likelihoods(self.pool, chunk, scratch, table)
+            yield table, np.arange(len(chunk))
+
+
+def _array(nested: list[Any], shape: tuple[int, ...], place: str) -> Floats:
+    if np.array(nested, dtype=object).shape != shape:
+        raise ModelError(f"{place}: must have the shape {' x '.join(map(str, shape))}")
+    return np.array(nested, dtype=float)
+
+
+def _check_covariance(covariance: Floats, place: str) -> None:
+    if (np.diag(covariance) <= 0).any():
+        raise ModelError(f"{place}: is singular or not positive definite: a variance is not above 0")
+    spread = np.sqrt(np.diag(covariance))
+    with np.errstate(over="ignore"):
+        correlation = (covariance / spread / spread[:, None]).clip(-2, 2)
+    if not np.allclose(correlation, correlation.T, rtol=0, atol=1e-6):
+        raise ModelError(f"{place}: is not symmetric")
+    if np.linalg.eigvalsh(correlation)[0] < 1e-13:
+        raise ModelError(f"{place}: is singular or not positive definite")
+
+
+def emissions_of(spelling: Spelling) -> Categorical | GaussianMixture:
+    file = spelling.file.emissions
+    if isinstance(file, schema.Categorical):
+        return Categorical(file, spelling)
+    return GaussianMixture(file, spelling)

@@ -1,0 +1,165 @@
+"""The forward recursion with path entropy (BHMM-EFA): O(N) a step, or O(edges) with jumps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints, inlined, kernel
+from streamer.engine.lanes import WIDTH, larger, largest_of, preceding, spread, sum_of
+from streamer.engine.weights import (
+    EXPONENT,
+    NEVER,
+    Weight,
+    as_weights,
+    from_log,
+    load,
+    load_eight,
+    normalised,
+    plus,
+    rescaled,
+    store,
+    store_eight,
+    times,
+)
+
+# A belief is all that a filter keeps, as an array of shape (2, N):
+LOG2_ALPHA = 0  # log2 P(state now = j | observations so far)
+H = 1  # entropy of the earlier states, given that the state now is j
+
+# A step multiplies a mantissa by less than 4 N <= 2^14, so this keeps it far from NEGLIGIBLE_BITS.
+STEPS_BETWEEN_REBASING = 32
+# After a wild reading, rebase at once: exponents must stay small enough to be exact whole numbers.
+LOWEST_TOP = -(2.0**30)
+
+
+class Edges(NamedTuple):
+    """A transition matrix as weights: the two diagonals of a Bakis model, and a list of the rest."""
+
+    stay: Floats  # (3, N): from j to j
+    move: Floats  # (3, N): from j - 1 to j
+    jump: Floats  # (3, E): skips and loops
+    jump_from: Ints
+    jump_to: Ints
+
+
+def edges_of(transitions: Floats) -> Edges:
+    sources, targets = np.nonzero(np.tril(transitions, -1) + np.triu(transitions, 2))
+    return Edges(
+        stay=as_weights(np.diag(transitions)),
+        move=as_weights(np.r_[0, np.diag(transitions, 1)]),
+        jump=as_weights(transitions[sources, targets]),
+        jump_from=sources.astype(np.int64),
+        jump_to=targets.astype(np.int64),
+    )
+
+
+def new_workspace(states: int) -> Floats:
+    """Room for the weights before and after a step."""
+    return as_weights(np.zeros((2, states)))
+
+
+@kernel
+def forward(
+    edges: Edges,
+    start: Floats,
+    is_first: bool,
+    likelihoods: Floats,
+    rows: Ints,
+    belief: Floats,
+    workspace: Floats,
+    path_entropy: Floats,
+    log_likelihood: Floats,
+) -> int:
+    """Take a step for each of `rows`, which index `likelihoods`, of shape (any, 3, N).
+
+    Writes each step's path entropy, and the log-likelihood since the call began. Returns the number
+    of steps before the first impossible one. `belief` changes only if all were possible.
+    """
+    before, after = workspace[0], workspace[1]
+    if not is_first:
+        _unpack(belief, after)
+    top, scale, log2_total = 0.0, 0.0, 0.0
+    for t in range(len(rows)):
+        before, after = after, before
+        if is_first and t == 0:
+            _begin(start, likelihoods[rows[t]], after)
+        else:
+            _step(edges, likelihoods[rows[t]], before, after)
+        total, entropy_term, top = _total(after)
+        if total == 0:
+            return t
+        log2_total = math.log2(total)
+        path_entropy[t] = max(entropy_term / total + log2_total, 0.0)
+        log_likelihood[t] = (scale + top + log2_total) * math.log(2)
+        if (t + 1) % STEPS_BETWEEN_REBASING == 0 or top < LOWEST_TOP:
+            _rebase(after, top)
+            top, scale = 0.0, scale + top
+    if len(rows):
+        _pack(after, top, log2_total, belief)
+    return len(rows)
+
+
+@inlined
+def _begin(start: Floats, likelihood: Floats, after: Floats) -> None:
+    for j in range(0, after.shape[1], WIDTH):
+        store_eight(after, j, times(load_eight(start, j), load_eight(likelihood, j)))
+
+
+@inlined
+def _step(edges: Edges, likelihood: Floats, before: Floats, after: Floats) -> None:
+    previous = spread(0.0), spread(0.0), spread(NEVER)
+    for j in range(0, after.shape[1], WIDTH):
+        here = load_eight(before, j)
+        behind = (
+            preceding(previous[0], here[0]),
+            preceding(previous[1], here[1]),
+            preceding(previous[2], here[2]),
+        )
+        stayed = times(here, load_eight(edges.stay, j))
+        moved = times(behind, load_eight(edges.move, j))
+        store_eight(after, j, times(plus(stayed, moved), load_eight(likelihood, j)))
+        previous = here
+    for edge in range(len(edges.jump_to)):
+        i, j = edges.jump_from[edge], edges.jump_to[edge]
+        jumped = times(load(before, i), load(edges.jump, edge))
+        store(after, j, plus(load(after, j), times(jumped, load(likelihood, j))))
+
+
+@inlined
+def _rebase(weights: Floats, top: float) -> None:
+    for j in range(0, weights.shape[1], WIDTH):
+        mantissa, entropy_term, exponent = load_eight(weights, j)
+        store_eight(weights, j, normalised((mantissa, entropy_term, exponent - top)))
+
+
+@inlined
+def _total(weights: Floats) -> Weight:
+    tops = spread(NEVER)
+    for j in range(0, weights.shape[1], WIDTH):
+        tops = larger(tops, load_eight(weights, j)[EXPONENT])
+    top = largest_of(tops)
+    totals = entropy_terms = spread(0.0)
+    for j in range(0, weights.shape[1], WIDTH):
+        term = rescaled(load_eight(weights, j), top)
+        totals, entropy_terms = totals + term[0], entropy_terms + term[1]
+    return sum_of(totals), sum_of(entropy_terms), top
+
+
+@kernel
+def _unpack(belief: Floats, weights: Floats) -> None:
+    for j in range(weights.shape[1]):
+        in_model = j < belief.shape[1]
+        store(weights, j, from_log(belief[LOG2_ALPHA, j], belief[H, j]) if in_model else (0.0, 0.0, NEVER))
+
+
+@kernel
+def _pack(weights: Floats, top: float, log2_total: float, belief: Floats) -> None:
+    for j in range(belief.shape[1]):
+        mantissa, entropy_term, exponent = load(weights, j)
+        if mantissa == 0:
+            belief[LOG2_ALPHA, j], belief[H, j] = -math.inf, 0.0
+        else:
+            log2_mantissa = math.log2(mantissa)
+            belief[LOG2_ALPHA, j] = (exponent - top) + (log2_mantissa - log2_total)
+            belief[H, j] = max(entropy_term / mantissa + log2_mantissa, 0.0)

@@ -1,0 +1,131 @@
+"""A hidden Markov model, checked and ready to run."""
+
+import math
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamer.arrays import Floats
+from streamer.documents import read_document, validated, write_document
+from streamer.engine.emissions import emissions_of
+from streamer.engine.filter import Filter
+from streamer.engine.forward import edges_of
+from streamer.engine.phases import Phases
+from streamer.engine.schema import ModelFile
+from streamer.engine.spelling import Spelling
+from streamer.engine.viterbi import best_path
+from streamer.engine.weights import as_weights
+from streamer.errors import ImpossibleObservationError, InputError, ModelError
+
+
+class Model:
+    """Made by `load`, `from_dict`, `join` or `fit`. Names with an underscore are streamer's own."""
+
+    states: tuple[str, ...]
+    """The emitting states."""
+    start: Floats
+    """P(first state = j)."""
+    transitions: Floats
+    """P(next state = j | state now = i). A row and its exit sum to 1."""
+    exit: Floats | None
+    """P(the sequence ends | state now = i), if the model has a non-emitting end."""
+    report: Any = None
+    """How the learning went, on a model that `fit` returned. It is not saved."""
+
+    def __init__(self, file: ModelFile) -> None:
+        spelling = Spelling(file)
+        self.states = spelling.states
+        self.start = spelling.start()
+        self.transitions, self.exit = spelling.transitions_and_exit()
+        self._file = file
+        self._spelling = spelling
+        self._emissions = emissions_of(spelling)
+        self._phases = Phases(spelling)
+        self._start = as_weights(self.start)
+        self._edges = edges_of(self.transitions)
+        for array in (self.start, self.transitions, self.exit):
+            if array is not None:
+                array.flags.writeable = False  # a change would not reach the compiled form
+        if file.values and len(file.values) != self._emissions.dimension:
+            raise ModelError(
+                f"values: names {len(file.values)}, but emissions have {self._emissions.dimension}"
+            )
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> "Model":
+        """The model that a file with this content holds. Raises ModelError, with the place and the cause."""
+        return cls(validated(ModelFile, document, ModelError))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Model":
+        """Read a JSON or YAML file."""
+        try:
+            document = read_document(Path(path))
+        except InputError as error:
+            raise ModelError(str(error)) from None
+        try:
+            return cls.from_dict(document)
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+
+    @classmethod
+    def join(cls, *models: "Model") -> "Model":
+        """Link models end to start: where one would exit, the next begins."""
+        from streamer.engine.join import join_documents
+
+        return cls.from_dict(join_documents([model._bare() for model in models]))
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._file.model_dump(by_alias=True, exclude_unset=True)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write YAML if the name ends in .yaml or .yml, and otherwise JSON."""
+        write_document(Path(path), self.to_dict())
+
+    def encode(self, observations: Iterable[Any]) -> NDArray[Any]:
+        """Observations as the array that `Filter.run` takes. None is a missing one."""
+        return self._emissions.encode(observations)
+
+    def score(self, observations: Iterable[Any]) -> float:
+        """The log-likelihood of a whole sequence, exit included where there is one; -inf if impossible."""
+        encoded = self.encode(observations)
+        try:
+            return self._score(encoded)
+        except ImpossibleObservationError:
+            return -math.inf
+
+    def decode(self, observations: Iterable[Any]) -> tuple[list[str], float]:
+        """The most probable states of a whole sequence, and P(that path | observations)."""
+        encoded = self.encode(observations)
+        log_likelihood = self._score(encoded)
+        if log_likelihood == -math.inf:
+            raise ImpossibleObservationError("the sequence ends where the model cannot exit")
+        chunks = self._emissions.likelihoods(encoded)
+        path, log_joint = best_path(self.start, self.transitions, self._ending(), chunks, len(encoded))
+        return [self.states[state] for state in path], math.exp(min(0.0, log_joint - log_likelihood))
+
+    def _score(self, encoded: NDArray[Any]) -> float:
+        if not len(encoded):
+            raise InputError("the sequence has no observations")
+        whole = Filter(self)
+        whole.run(encoded)
+        return whole._log_ending(self._ending())
+
+    def _ending(self) -> Floats:
+        return np.ones(len(self.states)) if self.exit is None else self.exit
+
+    def _bare(self) -> dict[str, Any]:
+        """The plain form, with every table dense and every run spelled out."""
+        emissions = self._file.emissions.model_dump(exclude_none=True)
+        table = "weights" if "weights" in emissions else "probabilities"
+        emissions[table] = getattr(self._emissions, table).tolist()
+        arrays = {"start": self.start, "transitions": self.transitions, "exit": self.exit}
+        lists = {key: array.tolist() for key, array in arrays.items() if array is not None}
+        return {"format": self._file.format, "states": list(self.states), **lists, "emissions": emissions}
+
+    def __repr__(self) -> str:
+        return f"<Model: {len(self.states)} states, {self._file.emissions.type}>"

@@ -1,0 +1,51 @@
+"""What a model's states mean to people: phases, programmes, and position in the cycle."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from streamer.arrays import Bools, Floats, Ints
+from streamer.engine.spelling import Spelling
+from streamer.errors import ModelError
+
+NO_GROUP = -1
+
+
+class Phases:
+    def __init__(self, spelling: Spelling) -> None:
+        file = spelling.file
+        listed = list(file.phases)
+        group = _groups(spelling, {name: phase.states for name, phase in file.phases.items()}, "phases")
+        named = [
+            file.states[origin] if index == NO_GROUP else listed[index]
+            for index, origin in zip(group, spelling.origin, strict=True)
+        ]
+        self.names = tuple(dict.fromkeys(named))
+        indices = {name: index for index, name in enumerate(self.names)}
+        self.of_state: Ints = np.array([indices[name] for name in named], dtype=np.int64)
+        self.idle: Bools = np.array([name in file.phases and file.phases[name].idle for name in named])
+        if self.idle.all():
+            raise ModelError("phases: every phase is idle, so no cycle could start")
+        self.programmes = tuple(file.programmes)
+        self.programme_of_state = _groups(spelling, file.programmes, "programmes")
+        self.positions = self._positions(spelling)
+
+    def _positions(self, spelling: Spelling) -> Floats:
+        if spelling.file.positions is not None:
+            return spelling.written.vector(spelling.file.positions, "positions")[spelling.origin]
+        # During a cycle, an idle state can only mean its end.
+        positions = np.ones(len(self.idle))
+        for programme in np.unique(self.programme_of_state):
+            chain = ~self.idle & (self.programme_of_state == programme)
+            positions[chain] = np.linspace(0, 1, chain.sum(), endpoint=not self.idle.any())
+        return positions
+
+
+def _groups(spelling: Spelling, groups: Mapping[str, list[str]], place: str) -> Ints:
+    group_of_state = np.full(len(spelling.states), NO_GROUP, dtype=np.int64)
+    for index, (name, states) in enumerate(groups.items()):
+        members = spelling.members(states, f"{place}.{name}")
+        for taken in members[group_of_state[members] != NO_GROUP]:
+            raise ModelError(f"{place}.{name}: state {spelling.states[taken]!r} is in two {place}")
+        group_of_state[members] = index
+    return group_of_state

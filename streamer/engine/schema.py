@@ -1,0 +1,124 @@
+"""The keys of a model file. docs/models.md explains them."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag
+
+from streamer.documents import PositiveSeconds, Seconds, Section
+
+FORMAT = 1
+MAX_STATES = 4096
+
+Item = TypeVar("Item")
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Probability = Annotated[float, Field(ge=0, le=1 + 1e-6, strict=True)]
+Reports = Literal["periodic", "on_change"]
+
+# A list with an item for each state or symbol, or a mapping from their names that leaves out zeros.
+ByName = Annotated[
+    Annotated[list[Item], Tag("<list>")] | Annotated[dict[Name, Item], Tag("<mapping>")],
+    Discriminator(lambda value: "<mapping>" if isinstance(value, dict) else "<list>"),
+]
+
+
+def _known_format(version: Any) -> Any:
+    if version != FORMAT:
+        raise ValueError(f"{version!r} is unknown; this release of streamer reads format {FORMAT}")
+    return version
+
+
+class Categorical(Section):
+    type: Literal["categorical"]
+    symbols: Annotated[list[Name], Field(min_length=1)]
+    probabilities: ByName[ByName[Probability]]
+    bins: list[float] | None = None
+    """Edges that turn a number into a symbol: one more than there are symbols, rising."""
+
+
+class GaussianMixture(Section):
+    type: Literal["gaussian_mixture"]
+    means: Annotated[list[Annotated[list[float], Field(min_length=1)]], Field(min_length=1)]
+    covariances: list[list[list[float]]]
+    weights: ByName[list[Probability]]
+
+
+class Run(Section):
+    """Spells a state out as a chain, so that it lasts at most `steps`, and then moves on."""
+
+    steps: Annotated[int, Field(ge=1, le=MAX_STATES)]
+    then: Name
+
+
+class Phase(Section):
+    states: Annotated[list[Name], Field(min_length=1)]
+    idle: bool = False
+    limit: PositiveSeconds | None = None
+    """The longest that the phase may last before the device counts as stalled."""
+
+
+class Uncertain(Section):
+    above_bits: Annotated[float, Field(ge=0)] | None = None
+    """The limit on the entropy of the current phase."""
+    path_above_bits: Annotated[float, Field(ge=0)] | None = None
+    """The limit on the entropy of the cycle's whole path."""
+    for_: Seconds = Field(0, alias="for")
+
+
+class Stalled(Section):
+    after: PositiveSeconds | None = None
+    """The longest time without progress."""
+    phases: dict[Name, PositiveSeconds | None] = Field(default_factory=dict)
+    """The longest time in each phase."""
+
+
+class Unexplained(Section):
+    above_bits: float | None = None
+    """The limit on the mean surprise of a step."""
+    for_: Seconds = Field(0, alias="for")
+
+
+class Silent(Section):
+    after: PositiveSeconds | None = None
+    """By default four reporting intervals (at least a minute), or a day for reports on change."""
+
+
+class Alerts(Section):
+    uncertain: Uncertain = Uncertain.model_validate({})
+    stalled: Stalled = Stalled()
+    unexplained: Unexplained = Unexplained.model_validate({})
+    silent: Silent = Silent()
+
+
+def _family(emissions: Any) -> str | None:
+    family = emissions.get("type") if isinstance(emissions, dict) else getattr(emissions, "type", None)
+    return f"<{family}>"
+
+
+class ModelFile(Section):
+    format: Annotated[Literal[1], BeforeValidator(_known_format)]
+    description: str = ""
+    states: Annotated[list[Name], Field(min_length=1, max_length=MAX_STATES)]
+    start: ByName[Probability]
+    transitions: ByName[ByName[Probability]]
+    exit: ByName[Probability] | None = None
+    """Each state's probability of moving to the non-emitting end."""
+    emissions: Annotated[
+        Annotated[Categorical, Tag("<categorical>")] | Annotated[GaussianMixture, Tag("<gaussian_mixture>")],
+        Discriminator(
+            _family,
+            custom_error_type="family",
+            custom_error_message="type must be categorical or gaussian_mixture",
+        ),
+    ]
+    runs: dict[Name, Run] = Field(default_factory=dict)
+    phases: dict[Name, Phase] = Field(default_factory=dict)
+    """Named groups of states. A state in no group is a phase of its own."""
+    programmes: dict[Name, list[Name]] = Field(default_factory=dict)
+    positions: ByName[Probability] | None = None
+    """How far through a cycle each state is, from 0 to 1. By default they are evenly spaced."""
+    values: list[Name] = Field(default_factory=list)
+    """The names of the values in one observation."""
+    period: Annotated[Seconds, Field(ge=0.01)] | None = None
+    """The length of a step. Without it, each reading is a step."""
+    reports: Reports = "periodic"
+    alerts: Alerts = Alerts()

@@ -1,0 +1,102 @@
+"""Probabilities that carry their entropy and cannot underflow.
+
+A weight stands for a set of state paths, with total probability p and entropy H among them:
+
+    (m, g, e)    where  p = m 2^e,  g = m (H - log2 m),  and e is a whole number
+
+`times` extends the paths and `plus` merges two sets. Neither takes a logarithm, and since each
+weight has its own exponent, a state at 1e-2000 is as exact as one at 0.5. See docs/method.md.
+The three parts are floats, or lanes that hold eight weights at once.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamer.arrays import Floats, inlined
+from streamer.engine.lanes import exponent_of, larger, power_of_two, read_lanes, write_lanes, zeros_in_lanes
+
+Weight = tuple[Any, Any, Any]
+MANTISSA, ENTROPY, EXPONENT = range(3)
+
+# The exponent of zero. It is finite, so that the difference of two is never NaN.
+NEVER = -1e200
+
+# A term this many bits below another is raised to that: it still cannot change the sum, and
+# never becomes a subnormal number, which is slow.
+NEGLIGIBLE_BITS = -700.0
+
+
+@inlined
+def times(a: Weight, b: Weight) -> Weight:
+    return a[0] * b[0], a[1] * b[0] + a[0] * b[1], a[2] + b[2]
+
+
+@inlined
+def plus(a: Weight, b: Weight) -> Weight:
+    exponent = larger(a[2], b[2])
+    a, b = rescaled(a, exponent), rescaled(b, exponent)
+    return a[0] + b[0], a[1] + b[1], exponent
+
+
+@inlined
+def rescaled(weight: Weight, exponent: Any) -> Weight:
+    """The same weight, written as a multiple of 2^exponent."""
+    m, g, e = weight
+    shift = larger(e - exponent, NEGLIGIBLE_BITS)
+    factor = power_of_two(shift)
+    return m * factor, (g - m * shift) * factor, exponent
+
+
+@inlined
+def normalised(weight: Weight) -> Weight:
+    """The same weight, with its mantissa between 1 and 2."""
+    m, g, e = weight
+    shift = exponent_of(m)
+    factor = power_of_two(shift * -1.0)
+    return m * factor, (g + m * shift) * factor, e + shift
+
+
+@inlined
+def from_log(log2_probability: float, entropy: float) -> Weight:
+    if log2_probability == -math.inf:
+        return 0.0, 0.0, NEVER
+    exponent = np.floor(log2_probability)
+    fraction = log2_probability - exponent
+    mantissa = np.exp2(fraction)
+    return mantissa, mantissa * (entropy - fraction), exponent
+
+
+def as_weights(probabilities: Floats) -> Floats:
+    """Probabilities of shape (..., N) as weights of shape (..., 3, N padded to whole lanes)."""
+    *leading, count = probabilities.shape
+    half, exponent = np.frexp(probabilities)
+    weights = zeros_in_lanes(*leading, 3, count)
+    weights[..., EXPONENT, :] = NEVER
+    weights[..., MANTISSA, :count] = 2 * half
+    weights[..., ENTROPY, :count] = -2 * half * np.log2(np.maximum(2 * half, 1))
+    weights[..., EXPONENT, :count] = np.where(half, exponent - 1.0, NEVER)
+    return weights
+
+
+@inlined
+def load(weights: Floats, j: int) -> Weight:
+    return weights[MANTISSA, j], weights[ENTROPY, j], weights[EXPONENT, j]
+
+
+@inlined
+def store(weights: Floats, j: int, weight: Weight) -> None:
+    weights[MANTISSA, j], weights[ENTROPY, j], weights[EXPONENT, j] = weight
+
+
+@inlined
+def load_eight(weights: Floats, j: int) -> Weight:
+    return read_lanes(weights, MANTISSA, j), read_lanes(weights, ENTROPY, j), read_lanes(weights, EXPONENT, j)
+
+
+@inlined
+def store_eight(weights: Floats, j: int, weight: Weight) -> None:
+    write_lanes(weights, MANTISSA, j, weight[0])
+    write_lanes(weights, ENTROPY, j, weight[1])
+    write_lanes(weights, EXPONENT, j, weight[2])
