@@ -1,0 +1,106 @@
+"""CSV and its kin to a table: plain, Home Assistant's, InfluxDB's and tracebase's."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from streamer.errors import InputError
+from streamer.readings.recordings.header import (
+    ANNOTATIONS,
+    HEAD_LINES,
+    Header,
+    find_header,
+    is_reading,
+    names_time,
+)
+from streamer.readings.recordings.table import BLOCK_ROWS, Block, Omissions, Table, join_blocks, shown
+
+_TRACEBASE_ROW = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;-?\d+;-?\d+\s*")
+_TOO_WIDE = "more cells than the header has"
+
+
+def read_delimited(path: Path, text: TextIO) -> Table:
+    head = list(islice(text, HEAD_LINES))
+    header = find_header(head)
+    if header is None:
+        first = next((line.strip() for line in head if line.strip()), None)
+        if first is None:
+            return join_blocks(path, [], Omissions())
+        raise InputError(
+            f"{path}: found no columns of times and values, such as 'time,power', separated by commas, "
+            f"semicolons or tabs; it starts with {shown(first)}"
+        )
+    left_out = Omissions()
+    table = join_blocks(path, _blocks(path, chain(head, text), header, left_out), left_out)
+    if (wide := left_out.get(_TOO_WIDE)) and wide.count > max(1, len(table) // 20):
+        raise InputError(
+            f"{path}, line {wide.line}: {_TOO_WIDE}, in {wide.count:,} rows; "
+            "if these are decimal commas, quote the numbers or separate the cells with semicolons"
+        )
+    table = replace(table, decimal_mark=None if header.delimiter == ";" else "point")
+    if header.titles is None and _TRACEBASE_ROW.fullmatch(head[header.lines_above_readings]):
+        titles = {"time": "time", "power": "power", "power_8s": "power_8s"}
+        columns = dict(zip(titles, table.columns.values(), strict=False))
+        return replace(table, columns=columns, titles=titles, date_order="day-first")
+    if header.titles is None:
+        return replace(table, layout="headerless")
+    return replace(table, layout="series") if "_time" in header.titles else table
+
+
+class _Lines:
+    """Passes lines on, and notes when it has come to one that the writer did not end."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = lines
+        self.unfinished = False
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self._lines:
+            self.unfinished = line[-1] != "\n"
+            yield line
+
+
+def _blocks(path: Path, text: Iterable[str], header: Header, left_out: Omissions) -> Iterator[Block]:
+    """The rows below the header. A further header, as InfluxDB or `cat` leaves, names the rows after it."""
+    titles = header.titles or [str(position + 1) for position in range(header.width)]
+    unusual = ANNOTATIONS | {title for title in titles if names_time([title])}
+    skipped = header.lines_above_readings
+    source = _Lines(islice(text, skipped, None))
+    reader = csv.reader(source, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    cells: list[str] = []
+    lines: list[int] = []
+    line = skipped
+    while True:
+        try:
+            for row in reader:
+                line = skipped + reader.line_num
+                if len(row) != len(titles) or not unusual.isdisjoint(row):
+                    if not row or row[0] in ANNOTATIONS or (row[0].startswith("#") and len(row) == 1):
+                        continue
+                    if not unusual.isdisjoint(row) and not is_reading(row):
+                        yield Block.pack(titles, cells, lines)
+                        titles, cells, lines = row, [], []
+                        continue
+                    if "".join(row[len(titles) :]).strip():
+                        left_out.add(_TOO_WIDE, path, line)
+                        continue
+                    if len(row) < len(titles) and source.unfinished:
+                        left_out.add("the last line is cut off", path, line)
+                        continue
+                    row = (row + [""] * len(titles))[: len(titles)]
+                cells += row
+                lines.append(line)
+                if len(lines) == BLOCK_ROWS:
+                    yield Block.pack(titles, cells, lines)
+                    cells, lines = [], []
+            break
+        except csv.Error:
+            line += 1
+            if skipped + reader.line_num > line:
+                raise InputError(f"{path}, line {line}: a quote opens here and does not close") from None
+            left_out.add("broken quotes", path, line)
+    yield Block.pack(titles, cells, lines)

@@ -1,0 +1,146 @@
+"""Files and folders to one recording."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from streamer.arrays import Floats, Ints
+from streamer.errors import InputError
+from streamer.readings.recordings.columns import find_column, find_time_column
+from streamer.readings.recordings.files import files_in, read_table
+from streamer.readings.recordings.options import ReadOptions
+from streamer.readings.recordings.part import Part, read_part
+from streamer.readings.recordings.table import Cells, LeftOut, Omissions, listing
+from streamer.readings.recordings.times import DateOrderError, proven_date_order
+
+DEFAULT_DEVICE = "device"
+_NO_OPTIONS = ReadOptions()
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """T readings of D values each, in order of time."""
+
+    times: Floats  # (T,) Unix seconds; ties are in the order in which they happened
+    devices: tuple[str, ...]  # in order of first reading
+    device_rows: Ints  # (T,) into `devices`
+    cycles: Cells | None  # (T,) batch or job ids, str or None; None where there is no such column
+    columns: tuple[str, ...]  # (D,) normalised names
+    values: NDArray[Any]  # (T, D) floats with NaN for missing, or with words=True str with None
+    reports: str | None = None  # "on_change" where the format implies it
+    left_out: tuple[LeftOut, ...] = ()  # one for each reason; str() of each is a line for people
+
+
+def read_recordings(
+    paths: Iterable[Path | str],
+    options: ReadOptions = _NO_OPTIONS,
+    *,
+    dimension: int | None = None,
+    names: tuple[str, ...] = (),
+    words: bool = False,
+) -> Recording:
+    """Read files and folders as one recording, or raise InputError.
+
+    `dimension` is how many values the model takes, and `names` are the columns that it was learned from.
+    `words` keeps the values as text, for a categorical model.
+    """
+    given = [Path(path) for path in paths]
+    sources = _sources(given)
+    parts: list[Part] = []
+    left_out = Omissions()
+    proven_order = None
+    for path, device in sources.items():
+        table = read_table(path)
+        wanted: dict[str, Any] = {"dimension": dimension, "names": names, "words": words}
+        try:
+            part = read_part(table, options, **wanted)
+        except DateOrderError:
+            if not (proven_order := proven_order or _date_order_among(sources, options)):
+                raise
+            table = replace(read_table(path), date_order=proven_order)
+            part = read_part(table, options, **wanted)
+        for omission in table.left_out.values():
+            left_out.add(omission.reason, omission.path, omission.line, omission.count)
+        if part and part.devices is None and device:
+            part = replace(part, devices=np.full(len(part.times), device, dtype=object))
+        if part and len(part.times):
+            parts.append(part)
+            dimension, names = len(part.columns), names or part.columns  # later files follow the first
+    if not parts:
+        raise _nothing_in(given, list(sources), options, left_out)
+    return _merge(parts, options, tuple(left_out.values()))
+
+
+def _sources(paths: Sequence[Path]) -> dict[Path, str | None]:
+    """Each file once, with the device that its folder names."""
+    folders = {path: path.resolve().name for path in paths if path.is_dir()}
+    if len(set(folders.values())) < len({path.resolve() for path in folders}):
+        folders = {path: path.as_posix() for path in folders}
+    return {
+        file: folders.get(path) for path in paths for file in (files_in(path) if path in folders else [path])
+    }
+
+
+def _date_order_among(paths: Iterable[Path], options: ReadOptions) -> str | None:
+    for table in map(read_table, filter(Path.is_file, paths)):
+        if len(table) and (order := proven_date_order(table, find_time_column(table, options.time_column))):
+            return order
+    return None
+
+
+def _nothing_in(
+    given: Sequence[Path], files: Sequence[Path], options: ReadOptions, left_out: Omissions
+) -> InputError:
+    causes = [str(omission) for omission in left_out.values()]
+    if files and files[0].is_file() and len(table := read_table(files[0])):
+        for flag, wanted, column in (
+            ("--monitor", [options.monitor] if options.monitor else [], "monitor"),
+            ("--device", options.devices, find_column(table, "device", options.device_column)),
+        ):
+            if wanted and column in table.columns:
+                causes.append(
+                    f"{flag} is {listing(wanted)}, among {listing(list(pd.unique(table.columns[column])))}"
+                )
+    return InputError("; ".join([f"{', '.join(map(str, given[:3]))}: no readings", *causes]))
+
+
+def _merge(parts: Sequence[Part], options: ReadOptions, left_out: tuple[LeftOut, ...]) -> Recording:
+    _check_units(parts)
+    times = np.concatenate([part.times for part in parts])
+    order = np.argsort(times, kind="stable")
+    names = np.concatenate([_or(part.devices, DEFAULT_DEVICE, part) for part in parts])
+    if options.devices:
+        if absent := sorted(set(options.devices) - set(names)):
+            raise InputError(f"{parts[0].path}: no readings of --device {listing(absent)}")
+        order = order[pd.Series(names[order], dtype=object).isin(options.devices).to_numpy()]
+    device_rows, devices = pd.factorize(names[order])
+    has_cycles = any(part.cycles is not None for part in parts)
+    return Recording(
+        times=times[order],
+        devices=tuple(devices),
+        device_rows=device_rows.astype(np.int64),
+        cycles=np.concatenate([_or(part.cycles, None, part) for part in parts])[order]
+        if has_cycles
+        else None,
+        columns=parts[0].columns,
+        values=np.concatenate([part.values for part in parts])[order],
+        reports="on_change" if all(part.reports for part in parts) else None,
+        left_out=left_out,
+    )
+
+
+def _or(cells: Cells | None, default: str | None, part: Part) -> Cells:
+    return np.array([default], dtype=object).repeat(len(part.times)) if cells is None else cells
+
+
+def _check_units(parts: Sequence[Part]) -> None:
+    for position, column in enumerate(parts[0].columns):
+        paths = {part.units[position]: part.path for part in parts if part.units[position]}
+        if len(paths) > 1:
+            (unit, path), (other_unit, other_path), *_ = paths.items()
+            raise InputError(f"{other_path}: {column} is in {other_unit!r} here, and in {unit!r} in {path}")

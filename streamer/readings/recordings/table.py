@@ -1,0 +1,160 @@
+"""A file of any format, as named columns of text that remember their lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from streamer.arrays import Bools, Ints
+from streamer.errors import InputError
+
+Cells = NDArray[np.object_]
+Layout = Literal["plain", "headerless", "series", "recorded"]
+
+MAX_COLUMNS = 1000
+BLOCK_ROWS = 50_000  # rows are packed this many at a time, so that equal cells share their memory
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """The rows that could not be used for one reason, and where the first of them is."""
+
+    reason: str
+    count: int
+    path: Path
+    line: int
+
+    def __str__(self) -> str:
+        rows = "1 row" if self.count == 1 else f"{self.count:,} rows"
+        return f"left out {rows}: {self.reason} (first at {self.path}, line {self.line})"
+
+
+class Omissions(dict[str, LeftOut]):
+    """A tally of rows left out, by reason."""
+
+    def add(self, reason: str, path: Path, line: int, count: int = 1) -> None:
+        before = self.get(reason, LeftOut(reason, 0, path, line))
+        self[reason] = replace(before, count=before.count + count)
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: dict[str, Cells]  # by normalised name; cells are trimmed, and "" where absent
+    titles: dict[str, str]  # each column's name as the file spells it
+    lines: Ints  # each row's line in the file, from 1
+    left_out: Omissions = field(default_factory=Omissions)  # shared with the tables cut from this one
+    layout: Layout = "plain"
+    reports: str | None = None
+    reports_by_monitor: dict[str, str] = field(default_factory=dict)
+    date_order: str | None = None  # where the format fixes it
+    decimal_mark: str | None = None  # what "1.234" means here, if no other cell shows it
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Bools | Ints) -> "Table":
+        columns = {name: cells[rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def leave_out(self, rows: Bools, reason: str) -> None:
+        if rows.any():
+            self.left_out.add(reason, self.path, int(self.lines[rows].min()), int(rows.sum()))
+
+    def without(self, rows: Bools, reason: str) -> "Table":
+        """The other rows. Those dropped are counted in `left_out`."""
+        self.leave_out(rows, reason)
+        return self.take(~rows) if rows.any() else self
+
+    def sample(self, column: str) -> list[str]:
+        """Up to about 200 filled cells from all over a column, to judge what it holds."""
+        filled = self.columns[column][self.columns[column] != ""]
+        return list(filled[:: len(filled) // 200 + 1])
+
+    def error(self, cause: str, row: int | None = None) -> InputError:
+        place = "" if row is None else f", line {self.lines[row]}"
+        return InputError(f"{self.path}{place}: {cause}")
+
+    def listing(self, columns: Iterable[str]) -> str:
+        return listing([self.titles[name] for name in columns])
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows under one header."""
+
+    titles: Sequence[str]
+    cells: Cells  # (rows, titles)
+    lines: Ints
+
+    @classmethod
+    def pack(cls, titles: Sequence[str], cells_by_row: list[str], lines: list[int]) -> "Block":
+        codes, distinct = pd.factorize(np.array(cells_by_row, dtype=object))
+        trimmed = np.array(list(map(str.strip, distinct)), dtype=object)
+        return cls(titles, trimmed[codes].reshape(len(lines), len(titles)), np.array(lines, dtype=np.int64))
+
+
+def join_blocks(path: Path, blocks: Iterable[Block], left_out: Omissions) -> Table:
+    """One table with every block's columns, less the rows that are empty."""
+    pieces: dict[str, list[tuple[int, Cells]]] = {}
+    titles: dict[str, str] = {}
+    lines = [np.empty(0, dtype=np.int64)]
+    length = 0
+    for block in blocks:
+        for name, title, cells in zip(name_columns(block.titles), block.titles, block.cells.T, strict=True):
+            titles.setdefault(name, title.strip() or name)
+            pieces.setdefault(name, []).append((length, cells))
+        if len(titles) > MAX_COLUMNS:
+            raise InputError(f"{path}: more than {MAX_COLUMNS:,} columns, which is the limit")
+        lines.append(block.lines)
+        length += len(block.lines)
+    columns = {name: np.full(length, "", dtype=object) for name in pieces}
+    filled = np.zeros(length, dtype=bool)
+    for name, column in columns.items():
+        for start, cells in pieces.pop(name):
+            column[start : start + len(cells)] = cells
+        filled[~filled] = column[~filled] != ""
+    table = Table(path, columns, titles, np.concatenate(lines), left_out)
+    return table if filled.all() else table.take(filled)
+
+
+def slug(title: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", title.casefold()))
+
+
+def normalise(title: str) -> str:
+    """`Power (W)` is `power`, and `Batch ID` is `batch_id`."""
+    return slug(_BRACKETS.sub(" ", title)) or slug(title)
+
+
+def unit_of(title: str) -> str:
+    return "".join(_BRACKETS.findall(title)).strip().casefold()
+
+
+def name_columns(titles: Sequence[str]) -> list[str]:
+    """Distinct normalised names. What is in brackets stays where it alone tells two columns apart."""
+    uses = Counter(map(normalise, titles))
+    names: dict[str, None] = {}
+    for position, title in enumerate(titles, 1):
+        name = (normalise(title) if uses[normalise(title)] == 1 else slug(title)) or f"unnamed_{position}"
+        while name in names:
+            name = f"{name}_{position}"
+        names[name] = None
+    return list(names)
+
+
+def shown(text: str) -> str:
+    """A user's text, short and with no control characters, for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+    return ", ".join(map(shown, names[:12])) + more
