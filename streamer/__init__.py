@@ -8,11 +8,18 @@ from streamer.errors import ImpossibleObservationError, InputError, ModelError
 if _TYPE_CHECKING:
     from streamer.engine.filter import Filter
     from streamer.engine.model import Model
+    from streamer.learning.hdp.fitting import fit
+    from streamer.learning.hdp.report import FitWarning
 
-__all__ = ["Filter", "ImpossibleObservationError", "InputError", "Model", "ModelError"]
+__all__ = ["Filter", "FitWarning", "ImpossibleObservationError", "InputError", "Model", "ModelError", "fit"]
 
 # Numba takes half a second to import, which `streamer --help` should not wait for.
-_HOMES = {"Filter": "streamer.engine.filter", "Model": "streamer.engine.model"}
+_HOMES = {
+    "Filter": "streamer.engine.filter",
+    "Model": "streamer.engine.model",
+    "fit": "streamer.learning.hdp.fitting",
+    "FitWarning": "streamer.learning.hdp.report",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,0 +1,1 @@
+"""From recordings and sequences to models."""

@@ -1,0 +1,71 @@
+"""One chain, from a first guess to one compact model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from streamer.arrays import Ints
+from streamer.learning.hdp import first_guess
+from streamer.learning.hdp.compaction import compact, drop_unused
+from streamer.learning.hdp.corpus import Corpus
+from streamer.learning.hdp.prior import Prior
+from streamer.learning.hdp.rearrange import rearrange, spread_labels
+from streamer.learning.hdp.refit import Refitter
+from streamer.learning.hdp.sweep import Hierarchy, draw_assignment, sweep
+from streamer.learning.hdp.tally import Tally
+
+_BURN_IN = 0.7  # of the sweeps
+_REARRANGEMENTS = 6
+_KEPT_SAMPLES = 3
+_SAMPLING = 0.6  # of the time, roughly; compaction takes the rest
+
+Advance = Callable[[float], None]  # takes the share of a chain just done; raises if the fit was interrupted
+
+
+class Outcome(NamedTuple):
+    refitter: Refitter
+    tally: Tally
+    score: float
+
+
+def run_chain(
+    corpus: Corpus, prior: Prior, parts: int, sweeps: int, rng: Generator, advance: Advance
+) -> Outcome:
+    """Start with `parts` states, sample, and compact the best sample after burn-in."""
+    path = spread_labels(_first_path(corpus, prior, parts, sweeps, rng, advance), prior)
+    hierarchy = Hierarchy.at_prior_mean(prior)
+    assignment = first_guess.first_assignment(corpus, prior, path, rng)
+    burn_in = int(sweeps * _BURN_IN)
+    rearranged = {burn_in * (i + 1) // _REARRANGEMENTS for i in range(_REARRANGEMENTS)}
+    kept = {sweeps - (sweeps - burn_in) * i // _KEPT_SAMPLES for i in range(_KEPT_SAMPLES)}
+    samples = []
+    for done in range(1, sweeps + 1):
+        hierarchy, parameters, assignment = sweep(corpus, prior, hierarchy, assignment, rng)
+        if done in rearranged:
+            hierarchy, assignment = rearrange(corpus, prior, hierarchy, assignment)
+        if done in kept:
+            refitter = Refitter(corpus, prior, hierarchy.pool.mixture_concentration, lambda: advance(0.0))
+            tally, _ = refitter.expect([parameters] * corpus.folds)
+            samples.append(Outcome(refitter, *refitter.step(drop_unused(refitter, tally))))
+        advance(_SAMPLING / sweeps)
+    best = max(samples, key=lambda sample: sample.score)
+    refitter, compacted = compact(best.refitter, best.tally)
+    advance(1 - _SAMPLING)
+    return Outcome(refitter, *compacted)
+
+
+def _first_path(
+    corpus: Corpus, prior: Prior, parts: int, sweeps: int, rng: Generator, advance: Advance
+) -> Ints:
+    if prior.topology == "ergodic":
+        return first_guess.like_frames(corpus, prior, parts, rng)
+    if prior.topology != "looping":
+        return first_guess.equal_parts(corpus.lengths, parts)
+    # A sequence may hold any number of laps, so find them first with a short ergodic chain.
+    unordered = replace(prior, topology="ergodic")
+    refitter, tally, _ = run_chain(corpus, unordered, parts, sweeps // 3 + 1, rng, lambda _: advance(0.0))
+    return first_guess.laps(
+        corpus, draw_assignment(corpus, unordered, refitter.estimate(tally), rng).path, parts
+    )

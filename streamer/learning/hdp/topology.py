@@ -1,0 +1,34 @@
+"""Which moves a topology allows."""
+
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from streamer.arrays import Bools, Ints
+
+Topology = Literal["left-to-right", "bakis", "looping", "ergodic"]
+
+
+@cache
+def allowed_moves(topology: Topology, states: int) -> Bools:
+    """The mask V, (L + 1, L). Its last row says where a sequence may start."""
+    source, target = np.indices((states + 1, states))
+    mask: Bools = {
+        "left-to-right": target >= source,
+        "bakis": (target == source) | (target == source + 1),
+        "looping": (target >= source) | (target == 0),
+        "ergodic": target >= 0,
+    }[topology]
+    # A Bakis chain cannot skip, so a free start would let it break into unconnected pieces.
+    mask[-1] = target[-1] == 0 if topology == "bakis" else True
+    mask.flags.writeable = False
+    return mask
+
+
+@cache
+def source_ranges(topology: Topology, states: int) -> Ints:
+    """For each state and then the end, (first, one past the last) of the states that lead to it."""
+    mask = allowed_moves(topology, states)[:-1]
+    ranges = np.column_stack([mask.argmax(axis=0), states - mask[::-1].argmax(axis=0)])
+    return np.vstack([ranges, [0, states]])
