@@ -11,8 +11,9 @@ from streamer.learning.hdp import first_guess
 from streamer.learning.hdp.compaction import compact, drop_unused
 from streamer.learning.hdp.corpus import Corpus
 from streamer.learning.hdp.prior import Prior
-from streamer.learning.hdp.rearrange import rearrange, spread_labels
 from streamer.learning.hdp.refit import Refitter
+from streamer.learning.hdp.relabel import relabel
+from streamer.learning.hdp.split_merge import split_and_merge
 from streamer.learning.hdp.sweep import Hierarchy, draw_assignment, sweep
 from streamer.learning.hdp.tally import Tally
 
@@ -31,24 +32,25 @@ class Outcome(NamedTuple):
 
 
 def run_chain(
-    corpus: Corpus, prior: Prior, parts: int, sweeps: int, rng: Generator, advance: Advance
+    corpus: Corpus, caps: Prior, parts: int, sweeps: int, rng: Generator, advance: Advance
 ) -> Outcome:
     """Start with `parts` states, sample, and compact the best sample after burn-in."""
-    path = spread_labels(_first_path(corpus, prior, parts, sweeps, rng, advance), prior)
-    hierarchy = Hierarchy.at_prior_mean(prior)
-    assignment = first_guess.first_assignment(corpus, prior, path, rng)
+    path = _first_path(corpus, caps, parts, sweeps, rng, advance)
+    assignment = first_guess.first_assignment(corpus, caps, path, rng)
+    prior, hierarchy, assignment = relabel(corpus, caps, Hierarchy.at_prior_mean(caps), assignment)
     burn_in = int(sweeps * _BURN_IN)
     rearranged = {burn_in * (i + 1) // _REARRANGEMENTS for i in range(_REARRANGEMENTS)}
     kept = {sweeps - (sweeps - burn_in) * i // _KEPT_SAMPLES for i in range(_KEPT_SAMPLES)}
     samples = []
     for done in range(1, sweeps + 1):
         hierarchy, parameters, assignment = sweep(corpus, prior, hierarchy, assignment, rng)
-        if done in rearranged:
-            hierarchy, assignment = rearrange(corpus, prior, hierarchy, assignment)
         if done in kept:
             refitter = Refitter(corpus, prior, hierarchy.pool.mixture_concentration, lambda: advance(0.0))
             tally, _ = refitter.expect([parameters] * corpus.folds)
             samples.append(Outcome(refitter, *refitter.step(drop_unused(refitter, tally))))
+        if done in rearranged:
+            path = split_and_merge(corpus, prior, hierarchy, assignment, caps.states)
+            prior, hierarchy, assignment = relabel(corpus, caps, hierarchy, assignment._replace(path=path))
         advance(_SAMPLING / sweeps)
     best = max(samples, key=lambda sample: sample.score)
     refitter, compacted = compact(best.refitter, best.tally)

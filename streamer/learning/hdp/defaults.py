@@ -25,14 +25,12 @@ def default_prior(
     exits: bool,
 ) -> Prior:
     if isinstance(components, Symbols):
-        support = np.ones((states, components.count), np.bool_)
-    elif shared:
-        support = np.ones((states, pool), np.bool_)
-    else:
-        support = np.eye(states, dtype=np.bool_).repeat(min(pool, PRIVATE_COMPONENTS), axis=1)
+        pool = components.count
+    elif not shared:
+        pool = min(pool, PRIVATE_COMPONENTS)
     # A Bakis link has weight Beta(gamma / L, gamma / L): below gamma = L, many links are all but cut.
     gamma = max(10.0, float(states)) if topology == "bakis" else 10.0
-    return Prior(topology, components, support, shared, exits, state_concentration=(gamma, 1.0))
+    return Prior(topology, components, states, pool, shared, exits, state_concentration=(gamma, 1.0))
 
 
 def affordable_components(frames: int, dimensions: int, cap: int) -> int:

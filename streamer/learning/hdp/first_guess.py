@@ -49,10 +49,10 @@ def first_assignment(corpus: Corpus, prior: Prior, path: Ints, rng: Generator) -
     if isinstance(prior.components, Symbols):
         return Assignment(path, np.nan_to_num(corpus.values()[:, 0]).astype(np.int64), np.zeros((pool, 1, 1)))
     values = fill_gaps(corpus.values())
-    if owned := prior.private_components:
-        picks = path * owned
+    if prior.private:
+        picks = path * prior.pool
         for state in np.unique(path):
-            picks[path == state] += _components(values[path == state], owned, rng)
+            picks[path == state] += _components(values[path == state], prior.pool, rng)
     else:
         picks = _components(values, pool, rng)
     return Assignment(path, picks, rough_moments(corpus, picks, pool))
@@ -66,4 +66,5 @@ def rough_moments(corpus: Corpus, picks: Ints, pool: int) -> Floats:
 
 
 def _components(values: Floats, cap: int, rng: Generator) -> Ints:
+    cap = min(cap, 16 * values.shape[1])  # in one dimension the sampler adds more with ease
     return cluster(values, affordable_components(len(values), values.shape[1], cap), rng)

@@ -31,7 +31,7 @@ def fit(
     max_states: int = 24,
     max_components: int = 32,
     chains: int = 4,
-    sweeps: int = 100,
+    sweeps: int = 60,
     progress: bool = True,
 ) -> Model:
     """Learn a hidden Markov model, and its number of states, from sequences.

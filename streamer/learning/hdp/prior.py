@@ -1,6 +1,9 @@
 """Everything that is fixed before sampling: the caps, the masks and the hyperpriors."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from streamer.arrays import Bools
 from streamer.learning.hdp.draws import ShapeAndRate
@@ -13,7 +16,8 @@ from streamer.learning.hdp.topology import Topology, allowed_moves
 class Prior:
     topology: Topology
     components: GaussianPrior | Symbols  # H
-    support: Bools  # (L, K): the components that each state may use
+    states: int  # L
+    pool: int  # how many components one state may use: K, unless each has its own
     shared: bool  # whether the states' mixtures have a common, learned base
     exits: bool  # whether a sequence's end is an event to explain, or only where the data stop
     state_concentration: ShapeAndRate = (10.0, 1.0)  # gamma
@@ -24,15 +28,17 @@ class Prior:
     exit: tuple[float, float] = (0.05, 1.0)  # a Beta; most states never end a sequence
 
     @property
-    def states(self) -> int:
-        return len(self.support)
-
-    @property
     def mask(self) -> Bools:
         return allowed_moves(self.topology, self.states)
 
     @property
-    def private_components(self) -> int:
-        """How many components each state owns, in a run of the pool; 0 if none has an owner."""
-        owned = not self.shared and isinstance(self.components, GaussianPrior)
-        return self.support.shape[1] // self.states if owned else 0
+    def private(self) -> bool:
+        """Whether each state owns a run of the components. Symbols are common to all in any case."""
+        return not self.shared and isinstance(self.components, GaussianPrior)
+
+    @cached_property
+    def support(self) -> Bools:
+        """The components that each state may use, (L, K)."""
+        if self.private:
+            return np.eye(self.states, dtype=np.bool_).repeat(self.pool, axis=1)
+        return np.ones((self.states, self.pool), np.bool_)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Floats, Ints, kernel
+from streamer.arrays import Floats, Ints, inlined, kernel
 
 # No allowed move, weight or density ratio is smaller, so that no product of them is subnormal.
 TINY = 1e-100
@@ -52,7 +52,14 @@ def smooth(trellis: Trellis) -> tuple[Floats, Floats]:
     return smoothed, moves
 
 
-@kernel
+@inlined
+def _split(value: float) -> tuple[float, int]:
+    """A mantissa and an exponent, faster than math.frexp. The value is never subnormal or huge."""
+    biased = np.float64(value).view(np.int64) >> 52
+    return value * float(np.int64((2046 - biased) << 52).view(np.float64)), int(biased) - 1023
+
+
+@inlined
 def _inflow(
     mantissas: Floats, exponents: Ints, inward: Floats, sources: Ints, t: int, target: int, shares: Floats
 ) -> tuple[float, int]:
@@ -88,7 +95,7 @@ def _forward(
                     mass, top = inward[k, states], 0
                 else:
                     mass, top = _inflow(mantissas, exponents, inward, sources, t - 1, k, shares)
-                mantissas[t, k], shift = math.frexp(mass * likelihoods[k, t])
+                mantissas[t, k], shift = _split(mass * likelihoods[k, t])
                 exponents[t, k] = top + shift if mass > 0 else _UNREACHED
         mass, top = _inflow(mantissas, exponents, inward, sources, bounds[i + 1] - 1, states, shares)
         log_likelihood += math.log(mass) + top * math.log(2.0)

@@ -1,7 +1,7 @@
 """Greedy moves that Gibbs steps cannot make. They break detailed balance, so they are for burn-in only.
 
 Under an ordered mask, a new stage between two neighbouring labels needs every later label to shift
-at once. These moves merge and split states on a drawn path, and then leave room between the labels.
+at once. These moves merge and split states on a drawn path.
 """
 
 import math
@@ -10,7 +10,6 @@ import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints
 from streamer.learning.hdp.corpus import Corpus
-from streamer.learning.hdp.first_guess import rough_moments
 from streamer.learning.hdp.prior import Prior
 from streamer.learning.hdp.sweep import Assignment, Hierarchy
 from streamer.learning.hdp.topology import allowed_moves
@@ -18,26 +17,13 @@ from streamer.learning.hdp.topology import allowed_moves
 _CUT_ROUNDS = 4
 
 
-def rearrange(
-    corpus: Corpus, prior: Prior, hierarchy: Hierarchy, assignment: Assignment
-) -> tuple[Hierarchy, Assignment]:
+def split_and_merge(
+    corpus: Corpus, prior: Prior, hierarchy: Hierarchy, assignment: Assignment, cap: int
+) -> Ints:
+    """A better path, of at most `cap` states."""
     scorer = _Scorer(corpus, prior, hierarchy, assignment.picks)
     path = np.unique(assignment.path, return_inverse=True)[1]
-    if not prior.private_components:
-        path = scorer.merge_neighbours(path)
-    path = spread_labels(scorer.split_states(path), prior)
-    assignment = assignment._replace(path=path)
-    if owned := prior.private_components:
-        picks = path * owned + assignment.picks % owned
-        assignment = Assignment(path, picks, rough_moments(corpus, picks, prior.support.shape[1]))
-    flat = np.full(prior.states, -math.log(prior.states))
-    return hierarchy._replace(states=hierarchy.states._replace(log_weights=flat)), assignment
-
-
-def spread_labels(path: Ints, prior: Prior) -> Ints:
-    """The same path, with unused labels between the used ones wherever a state may be skipped."""
-    used, path = np.unique(path, return_inverse=True)
-    return path if prior.topology == "bakis" else path * prior.states // len(used)
+    return scorer.split_states(path if prior.private else scorer.merge_neighbours(path), cap)
 
 
 def log_evidence(counts: Floats, shapes: Floats) -> float:
@@ -73,11 +59,11 @@ class _Scorer:
             first = first + row if joins else row
         return np.array(labels)[path]
 
-    def split_states(self, path: Ints) -> Ints:
+    def split_states(self, path: Ints, cap: int) -> Ints:
         """Give part of a state's frames a new label after its own, wherever the evidence rises."""
         score = self._score(path)
         for state in range(path.max(), -1, -1):
-            if path.max() + 1 == self.prior.states:
+            if path.max() + 1 == cap:
                 break
             frames = np.flatnonzero(path == state)
             opens = self.opens_sequence[frames] | (np.diff(frames, prepend=-2) > 1)
