@@ -4,29 +4,31 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from streamer.readings.recordings.dates import CLOCK, looks_like_time
+from streamer.readings.recordings.dates import looks_like_time, match_clock
 from streamer.readings.recordings.table import Table, normalise, shown, slug
 
 Role = Literal["time", "end", "device", "cycle", "field"]
 
 # In order of preference, normalised and then with their underscores taken out, so that deviceId matches too.
 _NAMES: dict[Role, str] = {
-    "time": """time timestamp datetime dateandtime ts lastchanged lastupdated timeutc timestamputc utc localtime
-        unix unixtime unixtimestamp epoch timems timestampms start starttime started startedat submitted
-        createdat recordedat zeit zeitstempel zeitpunkt uhrzeit heure horodatage hora tijd
+    "time": """time timestamp datetime dateandtime ts lastchanged lastupdated timeutc timestamputc utc
+        localtime unix unixtime unixtimestamp epoch timems timestampms start starttime started startedat
+        submitted createdat recordedat zeit zeitstempel zeitpunkt uhrzeit heure horodatage hora tijd
         date startdate datum fecha""",
-    "end": "end endtime ended endedat finish finishtime finished finishedat completed completedat stop enddate",
-    "device": """device deviceid devicename entityid entity machine machineid machinename printer printername
-        appliance plug plugid sensor sensorid meter meterid asset assetid gerät""",
+    "end": """end endtime ended endedat finish finishtime finished finishedat completed completedat
+        stop enddate""",
+    "device": """device deviceid devicename entityid entity machine machineid machinename printer
+        printername appliance plug plugid sensor sensorid meter meterid asset assetid gerät""",
     "cycle": "cycle cycleid batch batchid batchno batchnumber job jobid lot lotid run runid",
     "field": "field metric quantity measurement variable parameter",
 }
-NAMES = {role: tuple(names.split()) for role, names in _NAMES.items()}
+_USUAL = {role: tuple(names.split()) for role, names in _NAMES.items()}
+_ELAPSED = ("t", "seconds", "elapsed", "elapsed_s", "time_s")  # a time only where nothing else is
 _DATE_WORDS = re.compile("date|datum|fecha|day")
 
 
 def has_role(title: str, role: Role) -> bool:
-    return normalise(title).replace("_", "") in NAMES[role]
+    return normalise(title).replace("_", "") in _USUAL[role]
 
 
 def match_column(table: Table, wanted: str) -> str | None:
@@ -46,10 +48,10 @@ def require_column(table: Table, wanted: str, flag: str) -> str:
 
 
 def find_column(table: Table, role: Role, chosen: str | None = None) -> str | None:
-    """The column that the user chose with --ROLE-column, or else a filled one with a usual name for the role."""
+    """The column chosen with --ROLE-column, or else a filled one with a usual name for the role."""
     if chosen is not None:
         return require_column(table, chosen, f"--{role}-column") if chosen else None
-    usual = (role,) if table.layout == "recorded" else NAMES[role]
+    usual = (role,) if table.layout == "recorded" else _USUAL[role]
     for wanted in usual:
         matches = [
             name for name, title in table.titles.items() if normalise(title).replace("_", "") == wanted
@@ -69,6 +71,7 @@ def find_time_column(table: Table, chosen: str | None = None) -> str:
     likely = [name for name in table.columns if holds_clocks(table, name)]
     if not any(holds_days(table, name) for name in table.columns) or not likely:
         likely = [name for name in table.columns if holds_times(table, name) and name not in likely]
+    likely = likely or [name for name in _ELAPSED if name in table.columns][:1]
     if len(likely) == 1:
         return likely[0]
     if likely:
@@ -96,7 +99,7 @@ def holds_times(table: Table, column: str) -> bool:
 
 
 def holds_clocks(table: Table, column: str) -> bool:
-    return _mostly(table, column, lambda cell: ":" in cell and CLOCK.fullmatch(cell))
+    return _mostly(table, column, lambda cell: ":" in cell and match_clock(cell))
 
 
 def holds_days(table: Table, column: str) -> bool:

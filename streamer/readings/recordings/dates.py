@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
+from functools import lru_cache
 from math import nan
 
 _NUMERIC_DATE = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
@@ -14,7 +15,7 @@ _WORDED_FORMATS = [
     for day_and_month in ("%d %b", "%d %B", "%b %d", "%B %d")
     for year in ("%Y", "%y")
 ]
-CLOCK = re.compile(
+_CLOCK = re.compile(
     r"""\s*(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?
     \s*(?:(?P<half>[ap])\.?m\b\.?)?
     \s*(?P<utc>z|utc|gmt)?
@@ -26,13 +27,17 @@ _UNIX = re.compile(r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 
 
+def match_clock(text: str) -> re.Match[str] | None:
+    return _CLOCK.fullmatch(text) if len(text) <= 48 else None
+
+
 def split_time(text: str) -> tuple[str, str]:
     """The date, and the time of day, which is "" where there is none."""
     hour = text.find(":") - 2
     if hour > 0:
         return text[:hour], text[hour:]
     day, _, clock = text.rpartition(" ")
-    return (day, clock) if day and CLOCK.fullmatch(clock) else (text, "")
+    return (day, clock) if day and match_clock(clock) else (text, "")
 
 
 def looks_like_time(text: str, *, unix: bool = True) -> bool:
@@ -41,11 +46,12 @@ def looks_like_time(text: str, *, unix: bool = True) -> bool:
     if text.isdecimal() or _UNIX.fullmatch(text):
         return unix and bool(_UNIX.fullmatch(text))
     day, clock = split_time(text)
-    if clock and not CLOCK.fullmatch(clock):
+    if clock and not match_clock(clock):
         return False
     return any(read_day(day, order) > 0 for order in ("day-first", "month-first"))
 
 
+@lru_cache(maxsize=1024)
 def read_day(text: str, order: str | None) -> float:
     """Seconds from 1970 to the date's midnight, or NaN."""
     with suppress(ValueError):
@@ -86,11 +92,20 @@ def date_order_evidence(days: Iterable[str]) -> dict[str, str]:
     return evidence
 
 
+def starts_with_short_year(days: Iterable[str]) -> bool:
+    """26/03/01, 26/03/02 and 26/03/04 are days in one year, not one day in three years."""
+    matches = [
+        match for text in days if (match := _NUMERIC_DATE.fullmatch(_trim(text))) and len(match[4]) == 2
+    ]
+    firsts, middles, lasts = ({match[place] for match in matches} for place in (1, 3, 4))
+    return len(lasts) > max(len(firsts), len(middles))
+
+
 def read_clock(text: str) -> tuple[float, float]:
     """Seconds since midnight (NaN if unreadable), and the offset from UTC (NaN if none is given)."""
     if not text:
         return 0.0, nan
-    match = CLOCK.fullmatch(text)
+    match = match_clock(text)
     if not match:
         return nan, nan
     hour, minute = int(match["hour"]), int(match["minute"])

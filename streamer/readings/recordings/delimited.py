@@ -17,13 +17,22 @@ from streamer.readings.recordings.header import (
     is_reading,
     names_time,
 )
-from streamer.readings.recordings.table import BLOCK_ROWS, Block, Omissions, Table, join_blocks, shown
+from streamer.readings.recordings.table import (
+    BLOCK_ROWS,
+    Block,
+    Omissions,
+    Table,
+    check_size,
+    join_blocks,
+    shown,
+)
 
 _TRACEBASE_ROW = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;-?\d+;-?\d+\s*")
 _TOO_WIDE = "more cells than the header has"
 
 
-def read_delimited(path: Path, text: TextIO) -> Table:
+def read_delimited(path: Path, text: TextIO, unended_line: int) -> Table:
+    """`unended_line` is the number of the line after the last newline, which a crash may have cut."""
     head = list(islice(text, HEAD_LINES))
     header = find_header(head)
     if header is None:
@@ -35,7 +44,7 @@ def read_delimited(path: Path, text: TextIO) -> Table:
             f"semicolons or tabs; it starts with {shown(first)}"
         )
     left_out = Omissions()
-    table = join_blocks(path, _blocks(path, chain(head, text), header, left_out), left_out)
+    table = join_blocks(path, _blocks(path, chain(head, text), header, unended_line, left_out), left_out)
     if (wide := left_out.get(_TOO_WIDE)) and wide.count > max(1, len(table) // 20):
         raise InputError(
             f"{path}, line {wide.line}: {_TOO_WIDE}, in {wide.count:,} rows; "
@@ -43,7 +52,7 @@ def read_delimited(path: Path, text: TextIO) -> Table:
         )
     table = replace(table, decimal_mark=None if header.delimiter == ";" else "point")
     if header.titles is None and _TRACEBASE_ROW.fullmatch(head[header.lines_above_readings]):
-        titles = {"time": "time", "power": "power", "power_8s": "power_8s"}
+        titles = {"time": "time", "power": "power", "power_8s": "power_8s"}  # the mean over 1 s, and over 8
         columns = dict(zip(titles, table.columns.values(), strict=False))
         return replace(table, columns=columns, titles=titles, date_order="day-first")
     if header.titles is None:
@@ -51,26 +60,17 @@ def read_delimited(path: Path, text: TextIO) -> Table:
     return replace(table, layout="series") if "_time" in header.titles else table
 
 
-class _Lines:
-    """Passes lines on, and notes when it has come to one that the writer did not end."""
-
-    def __init__(self, lines: Iterable[str]) -> None:
-        self._lines = lines
-        self.unfinished = False
-
-    def __iter__(self) -> Iterator[str]:
-        for line in self._lines:
-            self.unfinished = line[-1] != "\n"
-            yield line
-
-
-def _blocks(path: Path, text: Iterable[str], header: Header, left_out: Omissions) -> Iterator[Block]:
+def _blocks(
+    path: Path, text: Iterable[str], header: Header, unended_line: int, left_out: Omissions
+) -> Iterator[Block]:
     """The rows below the header. A further header, as InfluxDB or `cat` leaves, names the rows after it."""
+    check_size(path, 0, header.width)
     titles = header.titles or [str(position + 1) for position in range(header.width)]
     unusual = ANNOTATIONS | {title for title in titles if names_time([title])}
     skipped = header.lines_above_readings
-    source = _Lines(islice(text, skipped, None))
-    reader = csv.reader(source, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        islice(text, skipped, None), delimiter=header.delimiter, skipinitialspace=True, strict=True
+    )
     cells: list[str] = []
     lines: list[int] = []
     line = skipped
@@ -88,7 +88,7 @@ def _blocks(path: Path, text: Iterable[str], header: Header, left_out: Omissions
                     if "".join(row[len(titles) :]).strip():
                         left_out.add(_TOO_WIDE, path, line)
                         continue
-                    if len(row) < len(titles) and source.unfinished:
+                    if len(row) < len(titles) and line == unended_line:
                         left_out.add("the last line is cut off", path, line)
                         continue
                     row = (row + [""] * len(titles))[: len(titles)]

@@ -35,13 +35,14 @@ def read_table(path: Path | str) -> Table:
     """A file's rows as text, whatever its format. The content decides, never the file's name."""
     path = Path(path)
     data, cut_short = _unpack(path)
-    data = data.rstrip(b"\0")  # a power cut can leave a file's last block zeroed
-    if b"\0" in data[:512]:
+    if data.strip(b"\0")[:512].count(0) > 8:
         raise InputError(f"{path}: not UTF-8 text; from a spreadsheet, save it as 'CSV UTF-8'")
+    data = data.replace(b"\0", b"")  # a power cut can leave a block of a file zeroed
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="backslashreplace")
-    table = read_json(path, text) if _JSON_START.match(data) else read_delimited(path, text)
+    unended_line = data.count(b"\n") + 1
+    table = read_json(path, text) if _JSON_START.match(data) else read_delimited(path, text, unended_line)
     if cut_short:
-        table.left_out.add("the gzip file is cut short", path, data.count(b"\n") + 1)
+        table.left_out.add("the gzip file is cut short", path, unended_line)
     return table
 
 

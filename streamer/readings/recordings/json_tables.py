@@ -10,10 +10,10 @@ from typing import Any, TextIO
 from streamer.errors import InputError
 from streamer.readings.recordings.table import (
     BLOCK_ROWS,
-    MAX_COLUMNS,
     Block,
     Omissions,
     Table,
+    check_size,
     join_blocks,
     shown,
 )
@@ -31,6 +31,7 @@ def read_json(path: Path, text: TextIO) -> Table:
         head = list(islice(filter(str.strip, text), 3))
         text.seek(0)
         first = _object(head[0])
+        # A first line that is broken is a bad row if whole ones follow, and otherwise opens a document.
         whole_lines = first is not None or any(line[0] == "{" and _object(line) for line in head[1:])
         if head[0].lstrip().startswith("[") or not whole_lines or _is_prometheus(first):
             return _read_document(path, text.read())
@@ -147,8 +148,7 @@ def _pack(path: Path, objects: list[dict[str, Any]], lines: list[int]) -> Block:
     if set(map(type, chain.from_iterable(map(dict.values, objects)))) - {str, type(None)}:
         objects = [dict(_flatten(row.items())) for row in objects]
     titles = list(dict.fromkeys(chain.from_iterable(objects)))
-    if len(titles) > MAX_COLUMNS:
-        raise InputError(f"{path}: more than {MAX_COLUMNS:,} different keys, which is the limit")
+    check_size(path, len(objects), len(titles))
     return Block.pack(titles, [row.get(title) or "" for row in objects for title in titles], lines)
 
 

@@ -9,13 +9,13 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from streamer.arrays import Bools, Floats
+from streamer.arrays import Bools, Floats, Ints
 from streamer.readings.recordings.table import Cells, Table, listing, shown
 from streamer.readings.values import MISSING_WORDS
 
 _MINUS = "\N{MINUS SIGN}"
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
-NUMBER = re.compile(
+_NUMBER = re.compile(
     rf"'?(?P<digits>[-+{_MINUS}]?[.,]?\d[\d.,{_GROUPING}]{{0,40}}?(?:[eE][-+]?\d+)?)"
     r"\s*(?P<unit>[mkM]?(?:Wh?|VA?|A|Hz|Pa)|k?w|m?bar|rpm|°[CF]|%)?"
 )
@@ -33,6 +33,18 @@ _MISSING = MISSING_WORDS | {"", "n/a", "#n/a", "na", "-", "inf", "+inf", "-inf",
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark. A dotted date or an IP address is not one."""
+    match = _NUMBER.fullmatch(cell)
+    digits = match["digits"].replace(_MINUS, "-") if match else "?"
+    return any(form.fullmatch(digits) for form in _WRITTEN_WITH.values())
+
+
+def holds_numbers(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if not is_missing(cell)]
+    return bool(present) and 2 * sum(map(is_number, present)) >= len(present)
 
 
 def parse_words(table: Table, columns: Sequence[str]) -> Cells:
@@ -55,7 +67,7 @@ def parse_numbers(table: Table, columns: Sequence[str], decimal_mark: str | None
     return numbers[codes], unreadable[codes]
 
 
-def _factorize(table: Table, columns: Sequence[str]) -> tuple[np.ndarray, Cells]:
+def _factorize(table: Table, columns: Sequence[str]) -> tuple[Ints, Cells]:
     codes, distinct = pd.factorize(np.column_stack([table.columns[name] for name in columns]).ravel())
     return codes.reshape(len(table), len(columns)), distinct
 
@@ -64,7 +76,7 @@ def _read(table: Table, columns: Sequence[str], cells: Cells, decimal_mark: str 
     if (decimal_mark or table.decimal_mark) == "point" and "_" not in "".join(cells):
         with suppress(ValueError):
             return cells.astype(np.float64)
-    matches = [NUMBER.fullmatch(cell) for cell in cells]
+    matches = [_NUMBER.fullmatch(cell) for cell in cells]
     digits = [match["digits"].replace(_MINUS, "-") if match else "?" for match in matches]
     mark = decimal_mark or _infer_mark(table, columns, cells, digits)
     numbers = np.array([_number(text, mark) for text in digits])

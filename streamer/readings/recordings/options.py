@@ -36,5 +36,5 @@ class ReadOptions:
                 ZoneInfo(self.timezone)
             except (KeyError, ValueError, OSError):
                 raise InputError(
-                    f"--timezone is {self.timezone!r}, which is not a time zone; use a name like Europe/Berlin"
+                    f"--timezone is {self.timezone!r}, which is unknown; use a name like Europe/Berlin"
                 ) from None

@@ -9,15 +9,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streamer.arrays import Bools, Floats
-from streamer.readings.recordings.columns import find_column, find_time_column, holds_times
-from streamer.readings.recordings.numbers import parse_numbers, parse_words
+from streamer.arrays import Bools, Floats, Ints
+from streamer.readings.recordings.columns import (
+    find_column,
+    find_date_column,
+    find_time_column,
+    holds_clocks,
+    holds_times,
+)
+from streamer.readings.recordings.numbers import holds_numbers, parse_numbers, parse_words
 from streamer.readings.recordings.options import ReadOptions
-from streamer.readings.recordings.quantities import choose_values, holds_numbers, units_of
+from streamer.readings.recordings.order import is_newest_first
+from streamer.readings.recordings.quantities import choose_values
 from streamer.readings.recordings.series import to_readings
-from streamer.readings.recordings.table import Cells, Table, listing, shown
-from streamer.readings.recordings.times import is_newest_first, parse_times
+from streamer.readings.recordings.table import Cells, Table, listing, shown, unit_of
+from streamer.readings.recordings.times import parse_times
 
+_STATE_NAMES = ("phase", "state", "status", "mode", "label", "event")
 _CLOCK_IS_SET = 1e9  # September 2001. A plug that has just rebooted counts from 1970 or 2000
 
 
@@ -33,13 +41,14 @@ class Part:
     units: list[str]
     values: NDArray[Any]
     reports: str | None
+    monitor: str | None
 
 
 def read_part(
     table: Table, options: ReadOptions, *, dimension: int | None, names: Sequence[str], words: bool
 ) -> Part | None:
     """None where the table has no rows to offer. Rows that cannot be used go to `table.left_out`."""
-    table = _one_monitor(table, options.monitor)
+    table, monitor = _one_monitor(table, options.monitor)
     if not len(table):
         return None
     table = to_readings(table, options, names, words)
@@ -51,13 +60,14 @@ def read_part(
     if device:
         table = table.without(table.columns[device] == "", "no device is named")
     if device and options.devices:
-        wanted = pd.Series(table.columns[device], dtype=object).isin(options.devices).to_numpy()
-        table = table.take(wanted)
+        table = table.take(table.rows_with(device, options.devices))
     if not len(table):
         return None
     columns = choose_values(
         table, [time, device, cycle], options.value_columns, dimension=dimension, names=names, words=words
     )
+    if table.layout == "spread":  # a time at which only other fields were written is no reading
+        table = table.take(np.any([table.columns[name] != "" for name in columns], axis=0))
 
     device_rows = pd.factorize(table.columns[device])[0] if device else np.zeros(len(table), dtype=np.int64)
     times = parse_times(table, time, options, device_rows)
@@ -71,47 +81,47 @@ def read_part(
         table.columns[device][rows] if device else None,
         parse_words(table, [cycle])[rows, 0] if cycle else None,
         tuple(columns),
-        units_of(table, columns),
+        [unit_of(table.titles[name]) for name in columns],
         values[rows],
         "on_change" if table.reports == "on_change" else None,
+        monitor,
     )
 
 
-def _one_monitor(table: Table, monitor: str | None) -> Table:
+def _one_monitor(table: Table, monitor: str | None) -> tuple[Table, str | None]:
+    """That monitor's rows and columns, and its name."""
     if "monitor" not in table.columns:
-        return replace(table, reports=table.reports or next(iter(table.reports_by_monitor.values()), None))
+        return replace(
+            table, reports=table.reports or next(iter(table.reports_by_monitor.values()), None)
+        ), None
     monitors = list(pd.unique(table.columns["monitor"]))
     if monitor is None and len(monitors) > 1:
         raise table.error(f"it holds the monitors {listing(monitors)}; choose one with --monitor")
     monitor = monitor or next(iter(monitors), "")
     table = table.take(table.columns["monitor"] == monitor)
-    columns = {name: cells for name, cells in table.columns.items() if name != "monitor" and any(cells)}
-    titles = {name: table.titles[name] for name in columns}
-    return replace(
-        table, columns=columns, titles=titles, reports=table.reports_by_monitor.get(monitor, table.reports)
-    )
+    table = table.only([name for name, cells in table.columns.items() if name != "monitor" and any(cells)])
+    return replace(table, reports=table.reports_by_monitor.get(monitor, table.reports)), monitor
 
 
 def _unnamed_device_column(
     table: Table, time: str, taken: Sequence[str | None], options: ReadOptions, words: bool
 ) -> str | None:
-    """Several devices read as one would be noise, so ask about any column that looks as if it told them apart."""
+    """Several devices read as one are noise, so ask about any column that seems to tell them apart."""
     rest = [name for name in table.columns if name not in taken]
     if table.layout == "recorded" or len(rest) < 2 or len(table) < 4:
         return None
+    stamps, moments = pd.factorize(table.columns[time])
     for name in rest:
-        if name != "id" and (words or holds_numbers(table.sample(name)) or holds_times(table, name)):
-            continue
         rows, distinct = pd.factorize(table.columns[name])
-        if not 1 < len(distinct) <= len(table) // 2 or "" in distinct:
+        if not 1 < len(distinct) <= len(table) // 2 or "" in distinct or holds_times(table, name):
             continue
         if name == "id":
             return name
-        stamps = pd.factorize(table.columns[time])[0]
-        shares_times = (
-            stamps.max() < 0.6 * len(table) and not pd.DataFrame({0: stamps, 1: rows}).duplicated().any()
-        )
-        if shares_times or (len(table) >= 20 and np.mean(np.diff(rows) != 0) > 0.45):
+        each_at_every_time = len(moments) * len(distinct) <= 1.2 * len(table)
+        once_each = each_at_every_time and len(np.unique(stamps * len(distinct) + rows)) > 0.95 * len(table)
+        is_label = not words and name not in _STATE_NAMES and not holds_numbers(table.sample(name))
+        take_turns = is_label and len(table) >= 20 and np.mean(np.diff(rows) != 0) > 0.45
+        if (once_each and len(moments) > 1 and not holds_clocks(table, time)) or take_turns:
             raise table.error(
                 f"{table.listing([name])} may name devices, such as {listing(list(distinct[:2]))}; "
                 f"add --device-column {shown(table.titles[name])}, or --device-column '' if this is one device"
@@ -127,15 +137,15 @@ def _parse_values(
     return parse_numbers(table, columns, options.decimal_mark)
 
 
-def _usable_rows(
-    table: Table, time: str, times: Floats, columns: Sequence[str], unreadable: Bools
-) -> np.ndarray:
+def _usable_rows(table: Table, time: str, times: Floats, columns: Sequence[str], unreadable: Bools) -> Ints:
     """A few bad rows are counted and left out. Where most are bad, the file is not what it was taken for."""
     timeless = np.isnan(times)
     if timeless.mean() > 0.5:
         row = int(timeless.argmax())
+        written = [find_date_column(table, time), time] if holds_clocks(table, time) else [time]
+        cell = " ".join(table.columns[name][row] for name in written)
         raise table.error(
-            f"{shown(table.columns[time][row])} in {table.listing([time])} is not a time like "
+            f"{shown(cell)} in {table.listing(written)} is not a time like "
             "2026-03-01T18:03:15Z or Unix seconds; if the times are in another column, use --time-column",
             row,
         )

@@ -4,36 +4,37 @@ import re
 from collections.abc import Sequence
 
 from streamer.readings.recordings.columns import has_role, holds_times, match_column, require_column
-from streamer.readings.recordings.numbers import NUMBER, is_missing
-from streamer.readings.recordings.table import Table, listing, slug, unit_of
+from streamer.readings.recordings.numbers import holds_numbers, is_missing
+from streamer.readings.recordings.table import Table, listing, slug
 
-_POWER = {"power", "apower", "activepower", "watt", "watts", "w", "kw", "leistung", "puissance", "potencia"}
-_NOT_REAL_POWER = {"apparent", "reactive", "factor", "kwh", "wh", "va", "var", "8s", "min", "max", "outage"}
-_METER = _NOT_REAL_POWER | set(
-    """energy aenergy total today yesterday consumption voltage volt volts v current amps amperes a ma pf
-    frequency freq hz apparentpower reactivepower powerfactor cost rssi linkquality uptime relay
-    spannung strom energie verbrauch""".split()  # noqa: SIM905
+_POWER = re.compile(r"\w*power|watts?|k?w|leistung|puissance|potencia|currentconsumption")
+_QUANTITY = re.compile(r"voltage|current|a?energy")
+_NOT_REAL_POWER = re.compile(r"(apparent|reactive)\w*|(power)?factor|k?wh|var?|8s|min|max|outage")
+_METER = re.compile(
+    rf"{_QUANTITY.pattern}|{_NOT_REAL_POWER.pattern}|total|today|yesterday|consumption|volts?|v|amp(ere)?s|m?a"
+    r"|pf|freq(uency)?|hz|cost|rssi|linkquality|uptime|relay|spannung|strom|energie|verbrauch"
 )
 _MAINS = {"voltage", "energy", "aenergy", "kwh"}
-_ROW_NUMBER = re.compile(r"unnamed_\d+|index|row|id|no|nr|seq|sequence")
+ROW_NUMBER = re.compile(r"unnamed_\d+|index|row|id|no|nr|seq|sequence")
 _VALUE_NAMES = ("value", "state", "reading", "observation", "symbol")
 
 
-def _words(title: str) -> set[str]:
-    return set(slug(title).split("_"))
+def _words(title: str) -> list[str]:
+    return slug(title).replace("current_consumption", "currentconsumption").split("_")  # TP-Link's power
 
 
 def is_power(title: str) -> bool:
-    return bool(_words(title) & _POWER) and not _words(title) & _NOT_REAL_POWER
+    """The last quantity named decides: `ENERGY.Power` is power, and `power_strip_voltage` is not."""
+    words = _words(title)
+    named = [word for word in words if _POWER.fullmatch(word) or _QUANTITY.fullmatch(word)]
+    return bool(named and _POWER.fullmatch(named[-1])) and not any(map(_NOT_REAL_POWER.fullmatch, words))
 
 
-def is_other_meter_quantity(title: str) -> bool:
-    return not is_power(title) and bool(_words(title) & _METER)
-
-
-def holds_numbers(cells: Sequence[str]) -> bool:
-    present = [cell for cell in cells if not is_missing(cell)]
-    return bool(present) and 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in present) >= len(present)
+def meter_words(title: str) -> frozenset[str]:
+    """The words in a name for what meters report beside power. A lone letter counts only as the unit."""
+    *first, last = _words(title)
+    words = [word for word in first if len(word) > 1] + [last] * (len(last) > 1 or not first or "(" in title)
+    return frozenset() if is_power(title) else frozenset(filter(_METER.fullmatch, words))
 
 
 def choose_values(
@@ -78,7 +79,7 @@ def _candidates(table: Table, taken: Sequence[str | None], words: bool) -> list[
     filled = [name for name in rest if not all(map(is_missing, table.columns[name]))]
     if table.layout != "recorded":
         filled = [name for name in filled if not has_role(name, "time") and not holds_times(table, name)]
-        filled = [name for name in filled if not _ROW_NUMBER.fullmatch(name)] or filled[-1:]
+        filled = [name for name in filled if not ROW_NUMBER.fullmatch(name)] or filled[-1:]
     usable = [name for name in filled if words or holds_numbers(_present(table, name))]
     if usable:
         return usable
@@ -109,8 +110,10 @@ def _narrow(table: Table, candidates: list[str], *, only_one: bool) -> list[str]
             f"{table.listing(powers)} all hold power; choose one with --value-column, "
             "or repeat it for the values of one observation"
         )
-    rest = [title for title in titles if not is_power(title) and not is_other_meter_quantity(title)]
-    if any(_words(title) & _MAINS for title in titles):  # a plug also reports how warm it is itself
+    rest = [title for title in titles if not is_power(title) and not meter_words(title)]
+    if any(
+        _MAINS.intersection(_words(title)) for title in titles
+    ):  # a plug also reports how warm it is itself
         rest = [title for title in rest if "temperature" not in _words(title)]
     if powers and (only_one or not rest):
         return powers
@@ -120,7 +123,3 @@ def _narrow(table: Table, candidates: list[str], *, only_one: bool) -> list[str]
     if table.layout == "headerless" and not only_one:
         raise table.error(f"no header says what columns {table.listing(candidates)} hold; use --value-column")
     return candidates
-
-
-def units_of(table: Table, columns: Sequence[str]) -> list[str]:
-    return [unit_of(table.titles[name]) for name in columns]

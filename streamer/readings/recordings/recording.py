@@ -14,11 +14,12 @@ from streamer.errors import InputError
 from streamer.readings.recordings.columns import find_column, find_time_column
 from streamer.readings.recordings.files import files_in, read_table
 from streamer.readings.recordings.options import ReadOptions
+from streamer.readings.recordings.overlap import default_names
 from streamer.readings.recordings.part import Part, read_part
+from streamer.readings.recordings.quantities import is_power, meter_words
 from streamer.readings.recordings.table import Cells, LeftOut, Omissions, listing
 from streamer.readings.recordings.times import DateOrderError, proven_date_order
 
-DEFAULT_DEVICE = "device"
 _NO_OPTIONS = ReadOptions()
 
 
@@ -110,10 +111,12 @@ def _nothing_in(
 
 
 def _merge(parts: Sequence[Part], options: ReadOptions, left_out: tuple[LeftOut, ...]) -> Recording:
-    _check_units(parts)
+    _check_alike(parts)
     times = np.concatenate([part.times for part in parts])
     order = np.argsort(times, kind="stable")
-    names = np.concatenate([_or(part.devices, DEFAULT_DEVICE, part) for part in parts])
+    names = np.concatenate(
+        [_or(part.devices, name, part) for part, name in zip(parts, default_names(parts), strict=True)]
+    )
     if options.devices:
         if absent := sorted(set(options.devices) - set(names)):
             raise InputError(f"{parts[0].path}: no readings of --device {listing(absent)}")
@@ -138,9 +141,19 @@ def _or(cells: Cells | None, default: str | None, part: Part) -> Cells:
     return np.array([default], dtype=object).repeat(len(part.times)) if cells is None else cells
 
 
-def _check_units(parts: Sequence[Part]) -> None:
-    for position, column in enumerate(parts[0].columns):
-        paths = {part.units[position]: part.path for part in parts if part.units[position]}
-        if len(paths) > 1:
-            (unit, path), (other_unit, other_path), *_ = paths.items()
-            raise InputError(f"{other_path}: {column} is in {other_unit!r} here, and in {unit!r} in {path}")
+def _check_alike(parts: Sequence[Part]) -> None:
+    """Files of one recording must come from one monitor, and hold the same quantities in the same units."""
+    monitors = {part.monitor: part.path for part in parts if part.monitor}
+    if len(monitors) > 1:
+        path = list(monitors.values())[1]
+        raise InputError(
+            f"{path}: the files hold the monitors {listing(list(monitors))}; choose with --monitor"
+        )
+    for position in range(len(parts[0].columns)):
+        units = {part.units[position]: part.path for part in parts if part.units[position]}
+        names = {part.columns[position]: part.path for part in parts}
+        quantities = {name: path for name, path in names.items() if is_power(name) or meter_words(name)}
+        for found in (units, quantities if len(set(map(is_power, quantities))) > 1 else {}):
+            if len(found) > 1:
+                (first, first_path), *_, (last, last_path) = found.items()
+                raise InputError(f"{last_path}: the values are {last!r} here, and {first!r} in {first_path}")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -15,9 +16,11 @@ from streamer.arrays import Bools, Ints
 from streamer.errors import InputError
 
 Cells = NDArray[np.object_]
-Layout = Literal["plain", "headerless", "series", "recorded"]
+# "series" has a row for each value, with tags; "spread" was that, and now has a column for each field.
+Layout = Literal["plain", "headerless", "recorded", "series", "spread"]
 
 MAX_COLUMNS = 1000
+MAX_CELLS = 100_000_000
 BLOCK_ROWS = 50_000  # rows are packed this many at a time, so that equal cells share their memory
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
@@ -64,6 +67,13 @@ class Table:
         columns = {name: cells[rows] for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
+    def only(self, names: Sequence[str]) -> "Table":
+        columns = {name: self.columns[name] for name in names}
+        return replace(self, columns=columns, titles={name: self.titles[name] for name in names})
+
+    def rows_with(self, column: str, wanted: Iterable[str]) -> Bools:
+        return np.fromiter(map(set(wanted).__contains__, self.columns[column]), dtype=bool)
+
     def leave_out(self, rows: Bools, reason: str) -> None:
         if rows.any():
             self.left_out.add(reason, self.path, int(self.lines[rows].min()), int(rows.sum()))
@@ -74,9 +84,10 @@ class Table:
         return self.take(~rows) if rows.any() else self
 
     def sample(self, column: str) -> list[str]:
-        """Up to about 200 filled cells from all over a column, to judge what it holds."""
-        filled = self.columns[column][self.columns[column] != ""]
-        return list(filled[:: len(filled) // 200 + 1])
+        """A few hundred filled cells from all over a column, to judge what it holds."""
+        cells = self.columns[column]
+        step = len(cells) // 200 | 1  # odd, so that rows which alternate are all seen
+        return list(filter(None, cells[::step])) or list(islice(filter(None, cells), 200))
 
     def error(self, cause: str, row: int | None = None) -> InputError:
         place = "" if row is None else f", line {self.lines[row]}"
@@ -111,10 +122,9 @@ def join_blocks(path: Path, blocks: Iterable[Block], left_out: Omissions) -> Tab
         for name, title, cells in zip(name_columns(block.titles), block.titles, block.cells.T, strict=True):
             titles.setdefault(name, title.strip() or name)
             pieces.setdefault(name, []).append((length, cells))
-        if len(titles) > MAX_COLUMNS:
-            raise InputError(f"{path}: more than {MAX_COLUMNS:,} columns, which is the limit")
         lines.append(block.lines)
         length += len(block.lines)
+        check_size(path, length, len(titles))
     columns = {name: np.full(length, "", dtype=object) for name in pieces}
     filled = np.zeros(length, dtype=bool)
     for name, column in columns.items():
@@ -123,6 +133,13 @@ def join_blocks(path: Path, blocks: Iterable[Block], left_out: Omissions) -> Tab
         filled[~filled] = column[~filled] != ""
     table = Table(path, columns, titles, np.concatenate(lines), left_out)
     return table if filled.all() else table.take(filled)
+
+
+def check_size(path: Path, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{path}: over the limit of {MAX_COLUMNS:,} columns")
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"{path}: over the limit of {MAX_CELLS:,} cells a file; split it by month")
 
 
 def slug(title: str) -> str:

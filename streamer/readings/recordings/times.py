@@ -1,7 +1,9 @@
 """A column of times, however they are written, to Unix seconds."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from itertools import chain, compress
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -10,9 +12,17 @@ import pandas as pd
 from streamer.arrays import Floats, Ints
 from streamer.errors import InputError
 from streamer.readings.recordings.columns import find_date_column, holds_clocks, holds_days
-from streamer.readings.recordings.dates import CLOCK, date_order_evidence, read_clock, read_day, split_time
-from streamer.readings.recordings.numbers import NUMBER, parse_numbers
+from streamer.readings.recordings.dates import (
+    date_order_evidence,
+    match_clock,
+    read_clock,
+    read_day,
+    split_time,
+    starts_with_short_year,
+)
+from streamer.readings.recordings.numbers import holds_numbers, parse_numbers
 from streamer.readings.recordings.options import ReadOptions
+from streamer.readings.recordings.order import from_local
 from streamer.readings.recordings.table import BLOCK_ROWS, Cells, Table, shown, unit_of
 
 _EPOCH = datetime(1970, 1, 1)
@@ -38,7 +48,7 @@ def parse_times(table: Table, column: str, options: ReadOptions, device_rows: In
     if options.timezone and not (unit_of(title) in ("utc", "gmt") or title.endswith("utc")):
         local = np.isnan(offsets) & ~np.isnan(wall)
         devices = np.zeros(len(table), dtype=np.int64) if device_rows is None else device_rows
-        times[local] = _from_local(wall[local], devices[local], ZoneInfo(options.timezone))
+        times[local] = from_local(wall[local], devices[local], ZoneInfo(options.timezone))
     return np.round(times * 1e6) / 1e6  # so that every spelling of a time gives the same float
 
 
@@ -49,34 +59,48 @@ def proven_date_order(table: Table, column: str) -> str | None:
     return next((order for order in evidence if order != "either"), None)
 
 
-def is_newest_first(times: Floats, device_rows: Ints) -> bool:
-    order = np.argsort(device_rows, kind="stable")
-    steps = np.diff(times[order])[np.diff(device_rows[order]) == 0]
-    return bool((steps < 0).sum() > (steps > 0).sum())
-
-
 def _read_column(table: Table, column: str, options: ReadOptions) -> tuple[Floats, Floats]:
     """Seconds since 1970 on the clock that wrote each cell, and that clock's offset from UTC or NaN."""
     cells = table.columns[column]
     if holds_clocks(table, column):
         dates = table.columns[find_date_column(table, column)]
-        return _read_parts(
-            table, [split_time(day)[0] for day in dates], list(cells), options, needs_clock=True
-        )
-    sample = table.sample(column)
-    if 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in sample) > len(sample):
+        days = (split_time(day)[0] if ":" in day else day for day in dates)
+        return _read_parts(table, zip(days, np.where(cells == "", "?", cells), strict=True), options)
+    if holds_numbers(table.sample(column)):
         return _read_numbers(table, column, options)
-    if all(cell[4:5] == "-" for cell in sample):
+    firsts, runs, past_the_hour = _runs_within_an_hour(cells)
+    wall, offsets = _read_text(table.take(firsts), column, options)
+    return (wall - past_the_hour[firsts])[runs] + past_the_hour, offsets[runs]
+
+
+def _runs_within_an_hour(cells: Cells) -> tuple[Ints, Ints, Ints]:
+    """Runs of cells that differ only in their `:MM:SS`, so that only the first of each needs parsing.
+
+    Gives each run's first row, each row's run, and the seconds that each row's `:MM:SS` stands for.
+    """
+    typical = cells[len(cells) // 2][:64] if len(cells) else ""
+    at = typical.find(":")
+    if at < 0 or typical[at + 3 : at + 4] != ":" or len(typical) < at + 6 or not all(map(str.isascii, cells)):
+        return np.arange(len(cells)), np.arange(len(cells)), np.zeros(len(cells), dtype=np.int64)
+    text = cells.astype(f"S{len(typical) + 1}").view(np.uint8).reshape(len(cells), -1)
+    places = [at + 1, at + 2, at + 4, at + 5]
+    digits = text[:, places] - ord("0")
+    regular = (digits < (6, 10, 6, 10)).all(axis=1) & (text[:, -1] == 0)
+    regular &= (
+        (text[:, at] == ord(":")) & (text[:, at + 3] == ord(":")) & (text[:, :at] != ord(":")).all(axis=1)
+    )
+    text[:, places] = 0
+    starts = np.ones(len(cells), dtype=bool)
+    starts[1:] = (text[1:] != text[:-1]).any(axis=1) | ~regular[1:] | ~regular[:-1]
+    return np.flatnonzero(starts), np.cumsum(starts) - 1, digits @ np.array([600, 60, 10, 1])
+
+
+def _read_text(table: Table, column: str, options: ReadOptions) -> tuple[Floats, Floats]:
+    cells = table.columns[column]
+    if all(cell[:4].isdecimal() for cell in table.sample(column)):
         with suppress(ValueError):
             return _read_iso(cells)
-    days: list[str] = []
-    clocks: list[str] = []
-    once: dict[str, str] = {}  # equal parts share their memory
-    for cell in cells:
-        day, clock = split_time(cell)
-        days.append(once.setdefault(day, day))
-        clocks.append(once.setdefault(clock, clock))
-    return _read_parts(table, days, clocks, options, needs_clock=False)
+    return _read_parts(table, map(split_time, cells), options)
 
 
 def _read_iso(cells: Cells) -> tuple[Floats, Floats]:
@@ -93,13 +117,31 @@ def _read_iso(cells: Cells) -> tuple[Floats, Floats]:
 
 
 def _read_parts(
-    table: Table, days: list[str], clocks: list[str], options: ReadOptions, *, needs_clock: bool
+    table: Table, parts: Iterable[tuple[str, str]], options: ReadOptions
 ) -> tuple[Floats, Floats]:
-    day_rows, distinct_days = pd.factorize(np.array(days, dtype=object))
-    clock_rows, distinct_clocks = pd.factorize(np.array(clocks, dtype=object))
+    """Each row's date and time of day, of which each distinct one is parsed once."""
+    days: dict[str, int] = {}
+    clocks: dict[str, int] = {}
+    codes = ((days.setdefault(day, len(days)), clocks.setdefault(clock, len(clocks))) for day, clock in parts)
+    day_rows, clock_rows = np.fromiter(chain.from_iterable(codes), dtype=np.int64).reshape(-1, 2).T
+    order = _date_order(table, days, day_rows, options)
+    midnights = np.array([read_day(day, order) for day in days])
+    seconds, offsets = np.array([read_clock(clock) for clock in clocks]).reshape(-1, 2).T
+    for clock in [] if options.timezone else compress(clocks, np.isnan(offsets)):
+        if clock[-1:].isalpha() and (match := match_clock(clock)) and match["zone"]:
+            raise table.error(
+                f"{shown(match['zone'])} is not a zone's full name; add one, like --timezone Europe/Berlin",
+                int(np.argmax(clock_rows == clocks[clock])),
+            )
+    return midnights[day_rows] + seconds[clock_rows], offsets[clock_rows]
+
+
+def _date_order(table: Table, days: dict[str, int], day_rows: Ints, options: ReadOptions) -> str | None:
+    if starts_with_short_year(days):
+        raise table.error("the dates seem to start with a year of two digits; write it in full", 0)
     order = options.date_order or table.date_order
-    evidence = date_order_evidence(distinct_days)
-    places = {kind: days.index(day) for kind, day in evidence.items()}
+    evidence = date_order_evidence(days)
+    places = {kind: int(np.argmax(day_rows == days[day])) for kind, day in evidence.items()}
     other = {"day-first": "month-first", "month-first": "day-first"}
     if order is None and evidence.keys() == {"either"}:
         cause = f"{shown(evidence['either'].strip())} may be day first or month first, and no date settles it"
@@ -110,18 +152,7 @@ def _read_parts(
         source = "--date-order is" if options.date_order else "other dates are"
         wrong = other[order]
         raise table.error(f"{shown(evidence[wrong].strip())} is {wrong}, but {source} {order}", places[wrong])
-
-    midnights = np.array([read_day(day, order) for day in distinct_days])
-    seconds, offsets = np.array([read_clock(clock) for clock in distinct_clocks]).reshape(-1, 2).T
-    if needs_clock:
-        seconds[distinct_clocks == ""] = np.nan
-    for clock in [] if options.timezone else distinct_clocks[np.isnan(offsets)]:
-        if clock[-1:].isalpha() and (match := CLOCK.fullmatch(clock)) and match["zone"]:
-            raise table.error(
-                f"{shown(match['zone'])} is not a zone's full name; give one, such as --timezone Europe/Berlin",
-                clocks.index(clock),
-            )
-    return midnights[day_rows] + seconds[clock_rows], offsets[clock_rows]
+    return order
 
 
 def _read_numbers(table: Table, column: str, options: ReadOptions) -> tuple[Floats, Floats]:
@@ -153,28 +184,3 @@ def _read_numbers(table: Table, column: str, options: ReadOptions) -> tuple[Floa
         raise table.error(f"{example} beside a date is not a time of day like 18:03; see --time-unit", row)
     # Unix seconds, milliseconds, microseconds and nanoseconds lie a factor of 1,000 apart.
     return numbers / 1000.0 ** np.digitize(numbers, [1e11, 1e14, 1e17]), utc
-
-
-def _from_local(wall: Floats, device_rows: Ints, zone: ZoneInfo) -> Floats:
-    """Wall-clock seconds to UTC. In the repeated hour, rows after the clock steps back are the second pass."""
-    quarters, rows = np.unique(wall // 900, return_inverse=True)  # clocks change on a quarter of an hour
-    starts = [_EPOCH + timedelta(seconds=900 * quarter) for quarter in quarters]
-    before, after = (
-        np.array(
-            [(zone.utcoffset(start.replace(fold=fold)) or timedelta()).total_seconds() for start in starts]
-        )[rows]
-        for fold in (0, 1)
-    )
-    times = wall - before
-    repeated = np.flatnonzero(before > after)
-    if len(repeated) and is_newest_first(wall, device_rows):
-        repeated = repeated[::-1]
-    nights = pd.Series(repeated).groupby([device_rows[repeated], (wall[repeated] + 43200) // 86400])
-    for _, group in nights:
-        night = group.to_numpy()
-        steps = np.diff(wall[night])
-        # A logger's jitter of a few seconds is not the change; an hourly reading that comes twice is.
-        if len(steps) and (steps.min() <= -60 or steps.tolist() == [0]):
-            second_pass = night[steps.argmin() + 1 :]
-            times[second_pass] = wall[second_pass] - after[second_pass]
-    return times
