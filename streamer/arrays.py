@@ -1,10 +1,14 @@
 """Array types, and the decorators that compile loops over them."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -17,8 +21,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-    return cast(Callable[[Function], Function], compile_)
+    def compile_(function: Function) -> Function:
+        jit = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        dispatcher = jit(function)
+        # Numba keys its cache on the function's own file, and would run stale code from any other.
+        folder = Path(function.__code__.co_filename).parent
+        dispatcher._cache._cache_file._source_stamp = (
+            _digest(folder),
+            _digest(Path(__file__).parent / "engine"),
+        )
+        return cast(Function, dispatcher)
+
+    return compile_
+
+
+@cache
+def _digest(folder: Path) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))).hexdigest()
+
+
+def _linker(**options: Any) -> Callable[[Function], Function]:
+    link = register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
+    return cast(Callable[[Function], Function], link)
 
 
 compiled = _compiler()
@@ -26,5 +50,8 @@ compiled = _compiler()
 # For code that runs at every step. It may not allocate, and so pays for no reference counting.
 kernel = _compiler(_nrt=False)
 
-# For a small kernel in an inner loop, where passing arrays would cost more than the work.
-inlined = _compiler(_nrt=False, fastmath={"contract"}, forceinline=True)
+# For a part of a kernel. Python cannot call its compiled form, which makes it far quicker to compile.
+subroutine = _linker()
+
+# For a subroutine in an inner loop, where passing arrays would cost more than the work.
+inlined = _linker(fastmath={"contract"}, forceinline=True)

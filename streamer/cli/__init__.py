@@ -6,11 +6,15 @@ from typing import Annotated
 
 import typer
 
+from streamer.cli.replay import replay
+from streamer.cli.timeout import timeout
 from streamer.errors import InputError
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(replay)
+app.command()(timeout)
 
 
 def _print_version(wanted: bool) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Floats, Ints, inlined, kernel
+from streamer.arrays import Floats, Ints, inlined, kernel, subroutine
 from streamer.engine.lanes import WIDTH, larger, largest_of, preceding, spread, sum_of
 from streamer.engine.weights import (
     EXPONENT,
@@ -100,6 +100,14 @@ def forward(
     return len(rows)
 
 
+@subroutine
+def log_explained(distribution: Floats, likelihood: Floats, workspace: Floats) -> float:
+    """ln P(an observation | its state is drawn from `distribution`)."""
+    _begin(distribution, likelihood, workspace[0])
+    total, _, top = _total(workspace[0])
+    return (top + math.log2(total)) * math.log(2) if total else -math.inf
+
+
 @inlined
 def _begin(start: Floats, likelihood: Floats, after: Floats) -> None:
     for j in range(0, after.shape[1], WIDTH):
@@ -146,14 +154,14 @@ def _total(weights: Floats) -> Weight:
     return sum_of(totals), sum_of(entropy_terms), top
 
 
-@kernel
+@subroutine
 def _unpack(belief: Floats, weights: Floats) -> None:
     for j in range(weights.shape[1]):
         in_model = j < belief.shape[1]
         store(weights, j, from_log(belief[LOG2_ALPHA, j], belief[H, j]) if in_model else (0.0, 0.0, NEVER))
 
 
-@kernel
+@subroutine
 def _pack(weights: Floats, top: float, log2_total: float, belief: Floats) -> None:
     for j in range(belief.shape[1]):
         mantissa, entropy_term, exponent = load(weights, j)

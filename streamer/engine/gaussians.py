@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Floats, Ints, inlined, kernel
+from streamer.arrays import Floats, Ints, inlined, kernel, subroutine
 from streamer.engine.weights import NEVER, as_weights, from_log, load, normalised, plus, store, times
 
 LOG2_E = 1 / math.log(2)
@@ -79,7 +79,7 @@ def _log2_density(pool: Pool, k: int, x: Floats, matrix: Floats) -> float:
     return log2_density if log2_density > LOWEST_LOG2_DENSITY else LOWEST_LOG2_DENSITY
 
 
-@kernel
+@subroutine
 def _factor_of_present(covariance: Floats, x: Floats, factor: Floats) -> None:
     """The Cholesky factor of the marginal over the values present, with zeros for the others."""
     for i in range(len(x)):

@@ -1,0 +1,1 @@
+"""Topics, payloads and recording files, to readings."""

@@ -1,0 +1,1 @@
+"""Devices over time: the clock, cycles and alerts. Time is an argument, and nothing here does I/O."""

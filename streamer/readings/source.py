@@ -1,0 +1,73 @@
+"""The keys of a monitor that say where its readings are, and how they are written."""
+
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from streamer.documents import Section
+from streamer.readings.paths import JsonPath
+from streamer.readings.topics import TopicPattern
+
+JOULES_IN = {"kWh": 3.6e6, "Wh": 3600.0, "Wmin": 60.0, "J": 1.0}
+AVAILABILITY_LEVELS = ("availability", "LWT")  # as Zigbee2MQTT and Tasmota name them
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone; use a name like Europe/Berlin") from None
+    return name
+
+
+def _unit(name: Any) -> Any:
+    return {unit.lower(): unit for unit in JOULES_IN}.get(str(name).lower(), name)
+
+
+Topic = Annotated[str, AfterValidator(lambda text: TopicPattern(text).text)]
+Path = Annotated[str, AfterValidator(lambda text: JsonPath(text).text)]
+Paths = Annotated[
+    list[Path],
+    BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value], json_schema_input_type=str | list[str]
+    ),
+]
+
+
+class Source(Section):
+    topic: Topic
+    """An MQTT filter, in which {device} stands for the level that names the device."""
+    value: Paths = Field(default_factory=list)
+    """A path into a JSON payload, or a list of paths. Without it, the whole payload."""
+    time: Path | None = None
+    """The path of the reading's own time. Without it, the time of arrival."""
+    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    """For times that name no zone."""
+    device: Path | None = None
+    """The path of the device's name."""
+    cycle: Path | None = None
+    """The path of a batch or job id, whose change ends a cycle."""
+    scale: float = 1.0
+    """Multiplies each value."""
+    range: tuple[float, float] | None = None
+    """The lowest and highest value that can be real, after scaling. Others are counted and left out."""
+    counter: Annotated[Literal["kWh", "Wh", "Wmin", "J"], BeforeValidator(_unit)] | None = None
+    """The value is a cumulative energy counter in this unit."""
+    availability: Topic | None = None
+    """The topic of a device's `online` and `offline`. By default `availability` or `LWT`, beside `topic`."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.value and (self.time or self.device or self.cycle):
+            raise ValueError("time, device and cycle are paths into JSON, so value must be one too")
+        if not self.scale:
+            raise ValueError("scale must not be 0")
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must be [lowest, highest]")
+        return self
+
+    def availability_patterns(self) -> list[TopicPattern]:
+        if "availability" in self.model_fields_set:
+            return [TopicPattern(self.availability)] if self.availability else []
+        return [] if self.device else TopicPattern(self.topic).siblings(AVAILABILITY_LEVELS)

@@ -1,0 +1,97 @@
+"""Topic patterns such as `office/{device}/power`, and device names inside topics."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from urllib.parse import quote
+
+MAX_TOPIC_BYTES = 1024
+CAPTURE = re.compile(r"\{\w+\}")
+
+# What a level cannot hold: MQTT 5, sections 1.5.4 and 4.7. The percent sign keeps the encoding reversible.
+_NONCHARACTERS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
+_FORBIDDEN = f"\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_NONCHARACTERS}"
+_TO_ENCODE = re.compile(f"[/+#%{_FORBIDDEN}]")
+
+
+def as_level(name: str) -> str:
+    return _TO_ENCODE.sub(lambda match: quote(match[0], safe="", errors="surrogatepass"), name)
+
+
+class TopicPattern:
+    """An MQTT filter in which `{name}` stands for a level, or part of one, that names the device."""
+
+    def __init__(self, pattern: str) -> None:
+        if re.search(f"[{_FORBIDDEN}]", pattern) or not 0 < len(pattern.encode()) <= MAX_TOPIC_BYTES:
+            raise ValueError(f"must be 1 to {MAX_TOPIC_BYTES} bytes, with no control characters")
+        if pattern.startswith("$share/"):
+            raise ValueError("a shared subscription would split a device's readings among daemons")
+        self.text = pattern
+        self.has_captures = bool(CAPTURE.search(pattern))
+        levels = pattern.split("/")
+        self.filter = "/".join("+" if CAPTURE.search(level) else level for level in levels)
+        # Without captures, the wildcards name the device.
+        group = "(?:{})" if self.has_captures else "({})"
+        regex = r"(?!\$)" if self.filter[0] in "+#" else ""
+        for index, level in enumerate(levels):
+            slash = "/" if index else ""
+            if level == "#" and index == len(levels) - 1:
+                regex += f"(?:{slash}{group.format('.*')})?"
+            elif level == "+":
+                regex += slash + group.format("[^/]*")
+            else:
+                regex += slash + _level_regex(level)
+        self._regex = re.compile(regex, re.DOTALL)
+
+    def device(self, topic: str) -> str | None:
+        """The captures joined by `/`, or the whole topic if there are none. None if it does not match."""
+        match = self._regex.fullmatch(topic)
+        return match and ("/".join(filter(None, match.groups())) or topic)
+
+    def siblings(self, names: Iterable[str]) -> list["TopicPattern"]:
+        """The topics beside this one, or below it if its last level names the device."""
+        parent, _, last = self.text.rpartition("/")
+        if last in ("+", "#") or not self.has_captures:
+            return []
+        parent = self.text if CAPTURE.search(last) else parent
+        return [TopicPattern(f"{parent}/{name}") for name in names if f"{parent}/{name}" != self.text]
+
+
+def _level_regex(level: str) -> str:
+    literals = CAPTURE.split(level)
+    if any(set(literal) & set("+#") for literal in literals):
+        raise ValueError(f"in {level!r}: + must be a whole level, and # the whole last level")
+    if len(literals) > 2 or any(set(literal) & set("{}") for literal in literals):
+        raise ValueError(f"in {level!r}: a level may hold one capture, such as {{device}}")
+    return "([^/]+)".join(map(re.escape, literals))
+
+
+def without_overlaps(filters: Iterable[str]) -> list[str]:
+    """Filters that cover these, and of which no topic matches two: a broker may send it once for each."""
+    apart: list[str] = []
+    for merged in filters:
+        while other := next((other for other in apart if _overlap(merged, other)), None):
+            apart.remove(other)
+            merged = _cover(merged, other)
+        apart.append(merged)
+    return apart
+
+
+def _overlap(first: str, second: str) -> bool:
+    if first.startswith("$") != second.startswith("$"):
+        return False
+    for a, b in itertools.zip_longest(first.split("/"), second.split("/")):
+        if "#" in (a, b):
+            return True
+        if a is None or b is None or (a != b and "+" not in (a, b)):
+            return False
+    return True
+
+
+def _cover(first: str, second: str) -> str:
+    levels: list[str] = []
+    for a, b in itertools.zip_longest(first.split("/"), second.split("/")):
+        if "#" in (a, b):
+            return "/".join([*levels, "#"])
+        levels.append(a if a == b else "+")
+    return "/".join(levels)
