@@ -1,12 +1,16 @@
 """CSV and its kin to a table: plain, Home Assistant's, InfluxDB's and tracebase's."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
+
+import numpy as np
+import pandas as pd
 
 from streamer.errors import InputError
 from streamer.readings.recordings.header import (
@@ -15,7 +19,6 @@ from streamer.readings.recordings.header import (
     Header,
     find_header,
     is_reading,
-    names_time,
 )
 from streamer.readings.recordings.table import (
     BLOCK_ROWS,
@@ -31,8 +34,8 @@ _TRACEBASE_ROW = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;-?\d+;-?\d+\s*")
 _TOO_WIDE = "more cells than the header has"
 
 
-def read_delimited(path: Path, text: TextIO, unended_line: int) -> Table:
-    """`unended_line` is the number of the line after the last newline, which a crash may have cut."""
+def read_delimited(path: Path, data: bytes, text: TextIO) -> Table:
+    """`text` is `data`, decoded."""
     head = list(islice(text, HEAD_LINES))
     header = find_header(head)
     if header is None:
@@ -44,7 +47,11 @@ def read_delimited(path: Path, text: TextIO, unended_line: int) -> Table:
             f"semicolons or tabs; it starts with {shown(first)}"
         )
     left_out = Omissions()
-    table = join_blocks(path, _blocks(path, chain(head, text), header, unended_line, left_out), left_out)
+    check_size(path, 0, header.width)
+    regular = _regular_block(path, data, header)
+    unended_line = data.count(b"\n") + 1  # the line after the last newline, which a crash may have cut
+    blocks = [regular] if regular else _blocks(path, chain(head, text), header, unended_line, left_out)
+    table = join_blocks(path, blocks, left_out)
     if (wide := left_out.get(_TOO_WIDE)) and wide.count > max(1, len(table) // 20):
         raise InputError(
             f"{path}, line {wide.line}: {_TOO_WIDE}, in {wide.count:,} rows; "
@@ -60,13 +67,38 @@ def read_delimited(path: Path, text: TextIO, unended_line: int) -> Table:
     return replace(table, layout="series") if "_time" in header.titles else table
 
 
+def _regular_block(path: Path, data: bytes, header: Header) -> Block | None:
+    """The quick way, for a file in which each line is a plain row. It gives the same as `_blocks`."""
+    if b'"' in data or not data.endswith(b"\n") or data.count(b"\r") != data.count(b"\r\n"):
+        return None
+    body = data.split(b"\n", header.lines_above_readings)[-1]
+    if b"#" in body or any(cell.encode() in body for cell in header.unusual_cells):
+        return None
+    check_size(path, body.count(b"\n"), header.width)
+    if body[: body.find(b"\n")].count(header.delimiter.encode()) != header.width - 1:
+        return None
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(body),
+            sep=header.delimiter,
+            names=range(header.width),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+        )
+    except ValueError:  # a row that is too wide, or not UTF-8
+        return None
+    cells = frame.to_numpy(copy=True)
+    for column in cells.T:
+        column[:] = list(map(str.strip, column))
+    return Block(header.names, cells, np.arange(len(cells)) + header.lines_above_readings + 1)
+
+
 def _blocks(
     path: Path, text: Iterable[str], header: Header, unended_line: int, left_out: Omissions
 ) -> Iterator[Block]:
     """The rows below the header. A further header, as InfluxDB or `cat` leaves, names the rows after it."""
-    check_size(path, 0, header.width)
-    titles = header.titles or [str(position + 1) for position in range(header.width)]
-    unusual = ANNOTATIONS | {title for title in titles if names_time([title])}
+    titles, unusual = header.names, header.unusual_cells
     skipped = header.lines_above_readings
     reader = csv.reader(
         islice(text, skipped, None), delimiter=header.delimiter, skipinitialspace=True, strict=True

@@ -39,10 +39,9 @@ def read_table(path: Path | str) -> Table:
         raise InputError(f"{path}: not UTF-8 text; from a spreadsheet, save it as 'CSV UTF-8'")
     data = data.replace(b"\0", b"")  # a power cut can leave a block of a file zeroed
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="backslashreplace")
-    unended_line = data.count(b"\n") + 1
-    table = read_json(path, text) if _JSON_START.match(data) else read_delimited(path, text, unended_line)
+    table = read_json(path, text) if _JSON_START.match(data) else read_delimited(path, data, text)
     if cut_short:
-        table.left_out.add("the gzip file is cut short", path, unended_line)
+        table.left_out.add("the gzip file is cut short", path, data.count(b"\n") + 1)
     return table
 
 

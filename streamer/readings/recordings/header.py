@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from streamer.readings.recordings.cells import is_number
 from streamer.readings.recordings.columns import has_role
 from streamer.readings.recordings.dates import looks_like_time
-from streamer.readings.recordings.numbers import is_number
 
 HEAD_LINES = 300
 ANNOTATIONS = frozenset({"#datatype", "#group", "#default"})  # InfluxDB's rows above each header
@@ -20,6 +20,15 @@ class Header:
     titles: list[str] | None  # None where the file starts with its readings
     width: int
     lines_above_readings: int
+
+    @property
+    def names(self) -> list[str]:
+        return self.titles or [str(position + 1) for position in range(self.width)]
+
+    @property
+    def unusual_cells(self) -> frozenset[str]:
+        """What gives away a row further down as an annotation or another header."""
+        return ANNOTATIONS | {title for title in self.names if has_role(title, "time")}
 
 
 def find_header(lines: Sequence[str]) -> Header | None:
@@ -40,7 +49,7 @@ def find_header(lines: Sequence[str]) -> Header | None:
                 score = (False, fitting if _starts_like_reading(row) else 0, -1)
                 header = Header(delimiter, None, len(row), index)
             elif sum(map(bool, row)) >= 2:
-                score = (names_time(row), fitting, index if fitting or names_time(row) else -1)
+                score = (_names_time(row), fitting, index if fitting or _names_time(row) else -1)
                 header = Header(delimiter, row, len(row), index + 1)
             else:
                 continue
@@ -49,7 +58,7 @@ def find_header(lines: Sequence[str]) -> Header | None:
     return found
 
 
-def names_time(row: Sequence[str]) -> bool:
+def _names_time(row: Sequence[str]) -> bool:
     return any(has_role(cell, "time") for cell in row)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streamer.arrays import Bools, Floats, Ints
+from streamer.readings.recordings.cells import holds_numbers, parse_numbers, parse_words
 from streamer.readings.recordings.columns import (
     find_column,
     find_date_column,
@@ -17,7 +18,6 @@ from streamer.readings.recordings.columns import (
     holds_clocks,
     holds_times,
 )
-from streamer.readings.recordings.numbers import holds_numbers, parse_numbers, parse_words
 from streamer.readings.recordings.options import ReadOptions
 from streamer.readings.recordings.order import is_newest_first
 from streamer.readings.recordings.quantities import choose_values
@@ -68,6 +68,8 @@ def read_part(
     )
     if table.layout == "spread":  # a time at which only other fields were written is no reading
         table = table.take(np.any([table.columns[name] != "" for name in columns], axis=0))
+        if not len(table):
+            return None
 
     device_rows = pd.factorize(table.columns[device])[0] if device else np.zeros(len(table), dtype=np.int64)
     times = parse_times(table, time, options, device_rows)
@@ -124,7 +126,7 @@ def _unnamed_device_column(
         if (once_each and len(moments) > 1 and not holds_clocks(table, time)) or take_turns:
             raise table.error(
                 f"{table.listing([name])} may name devices, such as {listing(list(distinct[:2]))}; "
-                f"add --device-column {shown(table.titles[name])}, or --device-column '' if this is one device"
+                f"add --device-column {shown(table.titles[name])}, or --device-column '' for one device"
             )
     return None
 

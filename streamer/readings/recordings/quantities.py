@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from streamer.readings.recordings.cells import holds_numbers, is_missing
 from streamer.readings.recordings.columns import has_role, holds_times, match_column, require_column
-from streamer.readings.recordings.numbers import holds_numbers, is_missing
 from streamer.readings.recordings.table import Table, listing, slug
 
 _POWER = re.compile(r"\w*power|watts?|k?w|leistung|puissance|potencia|currentconsumption")

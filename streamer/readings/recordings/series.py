@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from streamer.readings.recordings.cells import holds_numbers
 from streamer.readings.recordings.columns import find_column, find_time_column, match_column
-from streamer.readings.recordings.numbers import holds_numbers
 from streamer.readings.recordings.options import ReadOptions
 from streamer.readings.recordings.quantities import ROW_NUMBER, is_power, meter_words
 from streamer.readings.recordings.table import Table, check_size, listing, name_columns

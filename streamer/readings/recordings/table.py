@@ -21,7 +21,7 @@ Layout = Literal["plain", "headerless", "recorded", "series", "spread"]
 
 MAX_COLUMNS = 1000
 MAX_CELLS = 100_000_000
-BLOCK_ROWS = 50_000  # rows are packed this many at a time, so that equal cells share their memory
+BLOCK_ROWS = 10_000  # rows are packed this many at a time, so that equal cells share their memory
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 
@@ -125,14 +125,23 @@ def join_blocks(path: Path, blocks: Iterable[Block], left_out: Omissions) -> Tab
         lines.append(block.lines)
         length += len(block.lines)
         check_size(path, length, len(titles))
-    columns = {name: np.full(length, "", dtype=object) for name in pieces}
+    columns: dict[str, Cells] = {}
     filled = np.zeros(length, dtype=bool)
-    for name, column in columns.items():
-        for start, cells in pieces.pop(name):
-            column[start : start + len(cells)] = cells
+    for name, stretches in pieces.items():
+        columns[name] = column = _join(stretches, length)
         filled[~filled] = column[~filled] != ""
     table = Table(path, columns, titles, np.concatenate(lines), left_out)
     return table if filled.all() else table.take(filled)
+
+
+def _join(stretches: list[tuple[int, Cells]], length: int) -> Cells:
+    """A column from each stretch's first row and cells, and "" in between."""
+    if len(stretches[0][1]) == length:
+        return stretches[0][1]
+    column = np.array([""], dtype=object).repeat(length)
+    for start, cells in stretches:
+        column[start : start + len(cells)] = cells
+    return column
 
 
 def check_size(path: Path, rows: int, columns: int) -> None:

@@ -1,5 +1,6 @@
 """A column of times, however they are written, to Unix seconds."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ import pandas as pd
 
 from streamer.arrays import Floats, Ints
 from streamer.errors import InputError
+from streamer.readings.recordings.cells import holds_numbers, parse_numbers
 from streamer.readings.recordings.columns import find_date_column, holds_clocks, holds_days
 from streamer.readings.recordings.dates import (
     date_order_evidence,
@@ -20,7 +22,6 @@ from streamer.readings.recordings.dates import (
     split_time,
     starts_with_short_year,
 )
-from streamer.readings.recordings.numbers import holds_numbers, parse_numbers
 from streamer.readings.recordings.options import ReadOptions
 from streamer.readings.recordings.order import from_local
 from streamer.readings.recordings.table import BLOCK_ROWS, Cells, Table, shown, unit_of
@@ -29,6 +30,9 @@ _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _YEAR_1900, _YEAR_2200 = -2208988800, 7258118400
 _SECONDS_IN = {"s": 1.0, "ms": 1e-3, "min": 60.0, "h": 3600.0}
+_PAST_THE_HOUR = re.compile(r"[^:]*(:\d\d(?::\d\d(?:[.,]\d{1,6})?)?)")
+# What each of those digits is worth in seconds, and the value that it stays below.
+_PLACES = [(600.0, 6), (60.0, 10), (10.0, 6), *((10.0**-place, 10) for place in range(7))]
 _SPREADSHEET_1970 = 25569  # spreadsheets count days from the end of 1899
 
 
@@ -49,7 +53,12 @@ def parse_times(table: Table, column: str, options: ReadOptions, device_rows: In
         local = np.isnan(offsets) & ~np.isnan(wall)
         devices = np.zeros(len(table), dtype=np.int64) if device_rows is None else device_rows
         times[local] = from_local(wall[local], devices[local], ZoneInfo(options.timezone))
-    return np.round(times * 1e6) / 1e6  # so that every spelling of a time gives the same float
+    return _to_microseconds(times)
+
+
+def _to_microseconds(seconds: Floats) -> Floats:
+    """Rounds, so that every spelling of a time gives the same float."""
+    return np.round(seconds * 1e6) / 1e6
 
 
 def proven_date_order(table: Table, column: str) -> str | None:
@@ -70,29 +79,34 @@ def _read_column(table: Table, column: str, options: ReadOptions) -> tuple[Float
         return _read_numbers(table, column, options)
     firsts, runs, past_the_hour = _runs_within_an_hour(cells)
     wall, offsets = _read_text(table.take(firsts), column, options)
-    return (wall - past_the_hour[firsts])[runs] + past_the_hour, offsets[runs]
+    return _to_microseconds(wall - past_the_hour[firsts])[runs] + past_the_hour, offsets[runs]
 
 
-def _runs_within_an_hour(cells: Cells) -> tuple[Ints, Ints, Ints]:
-    """Runs of cells that differ only in their `:MM:SS`, so that only the first of each needs parsing.
+def _runs_within_an_hour(cells: Cells) -> tuple[Ints, Ints, Floats]:
+    """Runs of cells that differ only in their `:MM:SS.fff`, so that only the first of each needs parsing.
 
-    Gives each run's first row, each row's run, and the seconds that each row's `:MM:SS` stands for.
+    Gives each run's first row, each row's run, and the seconds that those digits stand for in each row.
     """
     typical = cells[len(cells) // 2][:64] if len(cells) else ""
-    at = typical.find(":")
-    if at < 0 or typical[at + 3 : at + 4] != ":" or len(typical) < at + 6 or not all(map(str.isascii, cells)):
-        return np.arange(len(cells)), np.arange(len(cells)), np.zeros(len(cells), dtype=np.int64)
+    match = _PAST_THE_HOUR.match(typical)
+    if not match or not all(map(str.isascii, cells)):
+        return np.arange(len(cells)), np.arange(len(cells)), np.zeros(len(cells))
     text = cells.astype(f"S{len(typical) + 1}").view(np.uint8).reshape(len(cells), -1)
-    places = [at + 1, at + 2, at + 4, at + 5]
-    digits = text[:, places] - ord("0")
-    regular = (digits < (6, 10, 6, 10)).all(axis=1) & (text[:, -1] == 0)
-    regular &= (
-        (text[:, at] == ord(":")) & (text[:, at + 3] == ord(":")) & (text[:, :at] != ord(":")).all(axis=1)
-    )
-    text[:, places] = 0
+    regular = (text[:, -1] == 0) & (text[:, : match.start(1)] != ord(":")).all(axis=1)
+    seconds = np.zeros(len(cells))
+    places = iter(_PLACES)
+    for position, character in enumerate(match[1], match.start(1)):
+        if character.isdecimal():
+            worth, limit = next(places)
+            digits = text[:, position] - ord("0")
+            regular &= digits < limit
+            seconds += digits * worth
+            text[:, position] = 0
+        else:
+            regular &= text[:, position] == ord(character)
     starts = np.ones(len(cells), dtype=bool)
     starts[1:] = (text[1:] != text[:-1]).any(axis=1) | ~regular[1:] | ~regular[:-1]
-    return np.flatnonzero(starts), np.cumsum(starts) - 1, digits @ np.array([600, 60, 10, 1])
+    return np.flatnonzero(starts), np.cumsum(starts) - 1, seconds
 
 
 def _read_text(table: Table, column: str, options: ReadOptions) -> tuple[Floats, Floats]:

@@ -1,6 +1,8 @@
 import gzip
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from streamer.errors import InputError
 from streamer.readings.recordings import ReadOptions, find_column, parse_times, read_table
@@ -53,6 +55,15 @@ def test_bad_rows_are_counted_with_the_first_line(read):
         "more cells than the header has": (1, 8),
         "a value is not a number": (1, 9),
     }
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
+@given(rows=st.lists(st.text("12,, \té", max_size=5), max_size=6), newline=st.sampled_from(["\n", "\r\n"]))
+def test_a_file_without_quotes_takes_a_quicker_way_to_the_same_table(write, rows, newline):
+    body = newline.join([*ROWS.splitlines() * 40, *rows, ""])
+    quick, careful = (read_table(write(header + body)) for header in ("time,power\n", '"time",power\n'))
+    assert (quick.lines.tolist(), quick.left_out) == (careful.lines.tolist(), careful.left_out)
+    assert all(quick.columns[name].tolist() == cells.tolist() for name, cells in careful.columns.items())
 
 
 def test_a_last_line_cut_short_is_left_out(read):

@@ -57,6 +57,15 @@ def test_times_that_were_written_are_read_back(read, form, steps):
     )
 
 
+@pytest.mark.parametrize("digits", [3, 6])
+def test_fractions_of_a_second_are_exact(read, digits):
+    ticks = [EVENING * 10**digits + 7919 * step for step in range(2000)]
+    stamps = [
+        f"{datetime.fromtimestamp(tick // 10**digits, UTC):%FT%T}.{str(tick)[-digits:]}Z" for tick in ticks
+    ]
+    assert read(table(*stamps)).times.tolist() == [tick / 10**digits for tick in ticks]
+
+
 @pytest.mark.parametrize("header", ["Date;Time", "Datum;Uhrzeit", "day;clock"])
 def test_a_date_column_and_a_time_column_are_joined(read, header):
     recording = read(table("25.03.2026;18:03:15", header=header))

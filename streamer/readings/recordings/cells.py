@@ -59,7 +59,7 @@ def parse_words(table: Table, columns: Sequence[str]) -> Cells:
 def parse_numbers(table: Table, columns: Sequence[str], decimal_mark: str | None) -> tuple[Floats, Bools]:
     """(rows, columns) of numbers with NaN for a missing reading, and which cells were neither."""
     codes, distinct = _factorize(table, columns)
-    missing = np.array([is_missing(cell) for cell in distinct], dtype=bool)
+    missing = np.fromiter(map(_MISSING.__contains__, map(str.lower, distinct)), dtype=bool)
     numbers = np.full(len(distinct), nan)
     numbers[~missing] = _read(table, columns, distinct[~missing], decimal_mark)
     unreadable = np.isnan(numbers) & ~missing
@@ -73,7 +73,8 @@ def _factorize(table: Table, columns: Sequence[str]) -> tuple[Ints, Cells]:
 
 
 def _read(table: Table, columns: Sequence[str], cells: Cells, decimal_mark: str | None) -> Floats:
-    if (decimal_mark or table.decimal_mark) == "point" and "_" not in "".join(cells):
+    text = "".join(cells)
+    if "_" not in text and ("." not in text or (decimal_mark or table.decimal_mark) == "point"):
         with suppress(ValueError):
             return cells.astype(np.float64)
     matches = [_NUMBER.fullmatch(cell) for cell in cells]
