@@ -1,0 +1,65 @@
+"""A print log's table to its jobs."""
+
+import numpy as np
+import pandas as pd
+
+from streamer.arrays import Floats
+from streamer.power.energy import DAY
+from streamer.readings.recordings import ReadOptions, Table, find_column, find_time_column, parse_times
+from streamer.readings.recordings.cells import is_missing
+from streamer.readings.recordings.columns import holds_clocks
+from streamer.readings.recordings.table import shown
+
+_QUEUES = ("queue", "queue_name", "print_queue", "destination", "drucker", "imprimante", "impresora")
+_CLOCK_IS_SET = 1e9  # September 2001. A printer that has just been reset counts from 1970 or 2000
+
+
+def jobs_in(table: Table, options: ReadOptions, end_column: str | None, unnamed: str) -> pd.DataFrame:
+    """`device`, `start` and `end` for each usable row. The others go to `table.left_out`."""
+    time = find_time_column(table, options.time_column)
+    end = find_column(table, "end", end_column)
+    device = find_column(table, "device", options.device_column)
+    if device is None and options.device_column is None:
+        device = next((name for name in _QUEUES if name in table.columns), None)
+    names = table.columns[device] if device else np.full(len(table), unnamed, dtype=object)
+    device_rows = pd.factorize(names)[0]
+
+    starts = parse_times(table, time, options, device_rows)
+    if np.isnan(starts).mean() > 0.5:
+        row = int(np.isnan(starts).argmax())
+        raise table.error(
+            f"{shown(table.columns[time][row])} in {table.listing([time])} is not a time like "
+            "2026-03-01T18:03:15Z or Unix seconds; if the times are in another column, use --time-column",
+            row,
+        )
+    ends = starts if end in (None, time) else _ends(table, str(end), starts, options)
+    usable = np.ones(len(table), dtype=bool)
+    for reason, faulty in {
+        "no readable time": np.isnan(starts),
+        "no readable end": np.isnan(ends),
+        "no device is named": names == "",
+        "the clock was not set": (starts < _CLOCK_IS_SET) & (np.nanmedian(starts) > 1.1 * _CLOCK_IS_SET),
+    }.items():
+        table.leave_out(faulty & usable, reason)
+        usable &= ~faulty
+    return pd.DataFrame({"device": names[usable], "start": starts[usable], "end": ends[usable]})
+
+
+def _ends(table: Table, column: str, starts: Floats, options: ReadOptions) -> Floats:
+    """A job with no end, such as a cancelled one, ends as it starts."""
+    filled = ~np.array(list(map(is_missing, table.columns[column])))
+    ends = starts.copy()
+    if filled.any():
+        ends[filled] = parse_times(table.take(filled), column, options)
+        if np.isnan(ends[filled]).mean() > 0.5:
+            row = int((np.isnan(ends) & filled).argmax())
+            cause = f"{shown(table.columns[column][row])} in {table.listing([column])} is not a time"
+            raise table.error(f"{cause}; choose another with --end-column, or '' for none", row)
+    if holds_clocks(table, column):
+        ends[ends < starts - DAY / 2] += DAY  # it ran past midnight
+    early = np.flatnonzero(ends < starts)
+    if len(early):
+        raise table.error(
+            f"the job ends before it starts, at {shown(table.columns[column][early[0]])}", early[0]
+        )
+    return ends

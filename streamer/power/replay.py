@@ -1,0 +1,69 @@
+"""Policies fitted on the earlier half of a printer's gaps, and what each costs on the later half."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from streamer.arrays import Floats
+from streamer.power.distributions import Observed
+from streamer.power.energy import DAY, KWH_A_YEAR_PER_WATT, NEVER, Printer
+from streamer.power.jobs import Jobs
+from streamer.power.optimum import optimal_timeouts
+from streamer.power.policy import AdaptivePolicy
+
+TYPICAL_DEFAULT_MINUTES = (5, 15, 30, 60)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    timeouts: tuple[float, ...] | None  # for each sleep mode; None where they vary by gap
+    kwh_per_year: float  # between jobs: printing is the same under every policy
+    wakeups_per_day: float
+    cost_above_floor_joules: float  # over the deepest sleep throughout, with the price of wake-ups
+
+
+class Replay:
+    """Needs at least three jobs, for a gap in each half."""
+
+    def __init__(self, jobs: Jobs, printer: Printer) -> None:
+        self.printer = printer
+        half = len(jobs.gaps) // 2
+        self.earlier, self.later = jobs.gaps[:half], jobs.gaps[half:]
+        self.seconds = float(jobs.ends[-1] - jobs.ends[half])
+        each_mode = [adaptive_timeouts(jobs, time)[half:] for time in printer.break_evens()]
+        self.decisions: Floats = np.maximum.accumulate(each_mode)  # (modes, later gaps)
+
+    def outcomes(self) -> dict[str, Outcome]:
+        modes, break_evens = len(self.printer.modes), self.printer.break_evens()
+        defaults = {f"default_{minutes}m": 60.0 * minutes for minutes in TYPICAL_DEFAULT_MINUTES}
+        return {
+            "never": self.fixed([NEVER] * modes),
+            **{name: self.fixed([timeout] * modes) for name, timeout in defaults.items()},
+            "break_even": self.fixed(break_evens),
+            "best_fixed": self.fixed(optimal_timeouts(Observed(self.earlier), self.printer)),
+            "adaptive": self._outcome(list(self.decisions), None),
+            "oracle": self._outcome([np.where(self.later > time, 0.0, NEVER) for time in break_evens], None),
+        }
+
+    def fixed(self, timeouts: Sequence[float]) -> Outcome:
+        return self._outcome(timeouts, tuple(timeouts))
+
+    def _outcome(self, timeouts: Sequence[ArrayLike], fixed: tuple[float, ...] | None) -> Outcome:
+        printer = self.printer
+        joules = float(printer.joules(self.later, timeouts).sum())
+        wakeups = int(np.greater(self.later, timeouts[0]).sum())
+        floor = min(printer.modes[-1].watts, printer.idle_watts) * float(self.later.sum())
+        return Outcome(
+            timeouts=fixed,
+            kwh_per_year=joules / self.seconds * KWH_A_YEAR_PER_WATT,
+            wakeups_per_day=wakeups / self.seconds * DAY,
+            cost_above_floor_joules=joules - floor + printer.wake_price_joules * wakeups,
+        )
+
+
+def adaptive_timeouts(jobs: Jobs, break_even: float) -> Floats:
+    """The timeout for each gap, from the very calls that a live monitor would make."""
+    policy = AdaptivePolicy(break_even)
+    return np.array(list(map(policy.job_ended, jobs.starts[:-1].tolist(), jobs.ends[:-1].tolist())))

@@ -1,0 +1,170 @@
+"""Advice as JSON for programs, and as tables for people."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from streamer.power.advice import Advice
+from streamer.power.energy import DAY, NEVER
+from streamer.power.replay import TYPICAL_DEFAULT_MINUTES
+from streamer.power.settings import spell
+
+FORMAT = 1
+LABELS = {
+    "never": "never sleep",
+    **{f"default_{minutes}m": "typical default" for minutes in TYPICAL_DEFAULT_MINUTES},
+    "break_even": "break-even",
+    "best_fixed": "best fixed, earlier half",
+    "recommended": "recommended",
+    "adaptive": "adaptive",
+    "oracle": "oracle (sees the future)",
+}
+
+
+def as_json(ranked: Sequence[Advice]) -> dict[str, Any]:
+    decisions = [
+        {"device": advice.device, "gap_seconds": gap, **_timeouts(timeouts)}
+        for advice in ranked
+        if advice.replay
+        for gap, timeouts in zip(
+            advice.replay.later.tolist(), advice.replay.decisions.T.tolist(), strict=True
+        )
+    ]
+    return {"format": FORMAT, "devices": list(map(_device, ranked)), "decisions": decisions}
+
+
+def _device(advice: Advice) -> dict[str, Any]:
+    printer, seen = advice.printer, advice.survey
+    return {
+        "device": advice.device,
+        "jobs": len(advice.jobs),
+        "idle_watts": printer.idle_watts,
+        "sleep_watts": printer.modes[0].watts,
+        "wake_joules": printer.modes[0].wake_joules,
+        "assumed": advice.assumed,
+        "break_even_seconds": _or_null(printer.break_evens()[0]),
+        "current": seen
+        and {"timeout_seconds": _or_null(seen.timeout), "waste_kwh_per_year": advice.waste_kwh_per_year},
+        "recommended": _timeouts(advice.recommended),
+        "policies": {
+            name: {
+                **(_timeouts(outcome.timeouts) if outcome.timeouts else {}),
+                "kwh_per_year": outcome.kwh_per_year,
+                "wakeups_per_day": outcome.wakeups_per_day,
+                "cost_above_floor_joules": outcome.cost_above_floor_joules,
+            }
+            for name, outcome in advice.outcomes.items()
+        },
+        "notes": advice.notes,
+    }
+
+
+def _timeouts(timeouts: Sequence[float]) -> dict[str, Any]:
+    first, *deeper = map(_or_null, timeouts)
+    return {"timeout_seconds": first} | ({"deeper_timeout_seconds": deeper} if deeper else {})
+
+
+def _or_null(seconds: float) -> float | None:
+    return None if seconds == NEVER else seconds
+
+
+def printable(name: str) -> str:
+    """A device's name, with nothing that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in name)
+
+
+def for_people(ranked: Sequence[Advice]) -> Iterator[RenderableType]:
+    """Waste comes first: it can be hundreds of kWh a year, where tuning saves a few."""
+    if len(ranked) > 1:
+        yield _ranking(ranked)
+        yield ""
+    for position, advice in enumerate(ranked):
+        if position:
+            yield ""
+        yield Text(printable(advice.device), style="bold")
+        yield from map(Text, _findings(advice))
+        if advice.replay:
+            yield ""
+            yield Text(
+                f"Fitted on {len(advice.replay.earlier):,} gaps, and replayed on the next "
+                f"{len(advice.replay.later):,} ({advice.replay.seconds / DAY:.1f} days):"
+            )
+            yield _comparison(advice)
+            yield ""
+            yield from map(Text, _savings(advice))
+        yield from (Text(f"Note: {note}") for note in advice.notes)
+
+
+def _table(first: str, *figures: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column(first, overflow="fold")
+    for title in figures:
+        table.add_column(title, justify="right")
+    return table
+
+
+def _ranking(ranked: Sequence[Advice]) -> Table:
+    saved = ("sleeps after", "waste, kWh a year") if ranked[0].survey else ("kWh a year saved on 30 min",)
+    table = _table("printer", "jobs", *saved, "set to")
+    for advice in ranked:
+        if advice.survey:
+            figures = [spell(advice.survey.timeout), f"{advice.waste_kwh_per_year:,.1f}"]
+        else:
+            figures = [f"{advice.saving('recommended', 'default_30m'):,.1f}" if advice.replay else "unknown"]
+        table.add_row(
+            Text(printable(advice.device)), f"{len(advice.jobs):,}", *figures, _each(advice.recommended)
+        )
+    return table
+
+
+def _findings(advice: Advice) -> Iterator[str]:
+    printer, seen = advice.printer, advice.survey
+    if seen:
+        habit = "never sleeps" if seen.timeout == NEVER else f"sleeps after about {spell(seen.timeout)}"
+        habit = habit if len(seen.jobs) or seen.sleep_watts is None else "printed nothing"
+        yield f"It {habit}, and wastes about {advice.waste_kwh_per_year:,.1f} kWh a year."
+    if "idle_watts" in advice.assumed:
+        yield "It was never seen waiting awake, so there is nothing to change."
+    else:
+        yield f"Recommended setting: {_each(advice.recommended)}."
+    figures = {
+        "idle_watts": f"ready {printer.idle_watts:,.1f} W",
+        "sleep_watts": f"asleep {printer.modes[0].watts:,.1f} W",
+        "wake_joules": f"a wake-up {printer.modes[0].wake_joules / 1000:,.1f} kJ",
+    }
+    told = ", ".join(text + " (assumed)" * (name in advice.assumed) for name, text in figures.items())
+    yield f"{len(advice.jobs):,} jobs; {told}."
+
+
+def _comparison(advice: Advice) -> Table:
+    table = _table("policy", "timeout", "kWh a year", "wake-ups a day")
+    for name, label in LABELS.items():
+        outcome = advice.outcomes[name]
+        table.add_row(
+            label,
+            _each(outcome.timeouts) if outcome.timeouts else "varies",
+            f"{outcome.kwh_per_year:,.1f}",
+            f"{outcome.wakeups_per_day:,.1f}",
+            style="bold" if name == "recommended" else None,
+        )
+    return table
+
+
+def _savings(advice: Advice) -> Iterator[str]:
+    for policy, subject in (("recommended", "The recommended setting"), ("adaptive", "The adaptive policy")):
+        default, best = (advice.saving(policy, against) for against in ("default_30m", "best_fixed"))
+        yield (
+            f"{subject} uses {_less(default)} a year than a 30-minute default, "
+            f"and {_less(best)} than the best fixed timeout."
+        )
+
+
+def _less(kwh: float) -> str:
+    return f"{abs(kwh):,.1f} kWh {'more' if kwh <= -0.05 else 'less'}"
+
+
+def _each(timeouts: Sequence[float]) -> str:
+    return ", then ".join(map(spell, timeouts))
