@@ -198,6 +198,14 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path}: {error}") from None
 
 
+def load_with_models(path: Path) -> tuple[Config, dict[str, Model]]:
+    config = load_config(path)
+    try:
+        return config, {monitor.name: monitor.load_model() for monitor in config.monitors}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def _relative_to(folder: Path, value: Any) -> Any:
     if isinstance(value, Path):
         return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's raises on an unknown user)

@@ -11,3 +11,7 @@ class ModelError(InputError):
 
 class ImpossibleObservationError(InputError):
     """The model gives an observation no probability, so the entropy is undefined."""
+
+
+class StoreError(Exception):
+    """State could not be kept, so the daemon must stop before it acknowledges anything more."""

@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.broker import Mosquitto, Peer
+from tests.support.daemon import Daemon
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -14,3 +17,37 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared, with the reference vectors and real recordings, is absent")
     return folder
+
+
+@pytest.fixture
+def broker(tmp_path):
+    server = Mosquitto(tmp_path / "broker")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def peer(broker):
+    client = Peer(broker.port)
+    yield client
+    client.close()
+
+
+@pytest.fixture
+def make_daemon(tmp_path):
+    """Makes daemons, not yet started, and kills what is left of them."""
+    made = []
+
+    def make(*monitors, **config):
+        made.append(Daemon(tmp_path / f"daemon{len(made)}", monitors, **config))
+        return made[-1]
+
+    yield make
+    for daemon in made:
+        daemon.kill()
+
+
+@pytest.fixture
+def run(broker, make_daemon):
+    """Starts a daemon on `broker` with these monitors, and waits until it is ready."""
+    return lambda *monitors, **mqtt: make_daemon(*monitors, mqtt={"url": broker.url, **mqtt}).start()

@@ -6,15 +6,23 @@ from typing import Annotated
 
 import typer
 
+from streamer.cli.backup import backup
+from streamer.cli.check import check
+from streamer.cli.demo import demo
 from streamer.cli.replay import replay
+from streamer.cli.run import run
 from streamer.cli.timeout import timeout
-from streamer.errors import InputError
+from streamer.errors import InputError, StoreError
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(demo)
+app.command()(run)
+app.command()(check)
 app.command()(replay)
 app.command()(timeout)
+app.command()(backup)
 
 
 def _print_version(wanted: bool) -> None:
@@ -35,6 +43,6 @@ def _streamer(
 def main() -> None:
     try:
         app(prog_name="streamer")
-    except InputError as error:
+    except (InputError, StoreError) as error:
         print(f"streamer: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else 1)

@@ -1,0 +1,1 @@
+"""The running service: MQTT in and out, the store, metrics and HTTP."""

@@ -38,8 +38,6 @@ def advance(rules: Rules, states: States, batch: Batch, first: int, verdicts: In
 
         mark = 0
         if flags & NOT_A_READING:
-            if not device.readings:
-                continue
             time = max(time, device.last_reading)
             if flags & OFFLINE:
                 device.offline_since = min(device.offline_since, time)
@@ -123,7 +121,7 @@ def _catch_up(
 @subroutine
 def _has_step_to_take(timing: Timing, device: Record, silent_from: float) -> bool:
     end = device.open_step * timing.period
-    return bool(end <= silent_from or end - timing.period < device.last_heard)
+    return bool(device.readings and (end <= silent_from or end - timing.period < device.last_heard))
 
 
 @subroutine

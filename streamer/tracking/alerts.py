@@ -24,12 +24,13 @@ def set_alert(notes: Notes, device: Record, time: float, alert: int, firing: boo
 
 @subroutine
 def add_surprise(limits: Limits, device: Record, bits: float) -> None:
-    # With a cap, one wild reading neither raises the alert alone nor keeps it on for hours.
-    cap = limits.surprise + 2 * max(abs(limits.surprise), 4.0) if limits.surprise < math.inf else 1000.0
-    bits = min(bits, cap)
+    # With caps, one wild reading neither raises the alert alone nor keeps it on for hours.
+    room = max(abs(limits.surprise), 4.0)
+    bits = min(bits, limits.surprise + 2 * room if limits.surprise < math.inf else 1000.0)
     if math.isnan(device.surprise):
         device.surprise = min(bits, limits.surprise)
-    device.surprise += SURPRISE_WEIGHT * (bits - device.surprise)
+    mean = device.surprise + SURPRISE_WEIGHT * (bits - device.surprise)
+    device.surprise = min(mean, limits.surprise + room / 2)
 
 
 @subroutine

@@ -89,15 +89,3 @@ class States(NamedTuple):
         for new, old in zip(larger, self, strict=True):
             new[: len(old)] = old
         return larger
-
-    def packed(self, rows: "list[int] | np.ndarray") -> list[bytes]:
-        """Each row as bytes. Their layout is a stored format: see `streamer.daemon.store`."""
-        parts = [array[rows].view(np.uint8).reshape(len(rows), -1) for array in self]
-        return [row.tobytes() for row in np.hstack(parts)]
-
-    def unpack(self, row: int, packed: bytes) -> None:
-        offset = 0
-        for array in self:
-            target = array[row : row + 1].view(np.uint8).reshape(-1)
-            target[:] = np.frombuffer(packed, np.uint8, len(target), offset)
-            offset += len(target)

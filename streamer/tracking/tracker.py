@@ -42,6 +42,7 @@ class Tracker:
         self.cycle_ids: dict[int, str] = {}  # by their keys
         self._free_rows: list[int] = []
         self._notes = Notes.new(of_steps=notes_steps)
+        self._new_device = self._first_state()
 
     def add(self, name: str) -> int:
         """Give a new device a row."""
@@ -54,14 +55,24 @@ class Tracker:
             if row == len(self.states.devices):
                 self.states = self.states.grown(2 * row)
         self.rows[name] = row
-        devices, beliefs, signals = self.states
-        resting = self.rules.course.resting[:, : beliefs.shape[2]]
-        devices[row], beliefs[row], signals[row] = NEW_DEVICE, 0, 0
-        devices["starts_next"][row] = not self.rules.course.has_idle
-        beliefs[row, LOG2_ALPHA] = np.log2(resting[MANTISSA].clip(1)) + resting[EXPONENT]
-        beliefs[row, LOG2_ALPHA, resting[MANTISSA] == 0] = -math.inf
-        signals[row, HELD] = math.nan
+        for array, new in zip(self.states, self._new_device, strict=True):
+            array[row] = new[0]
         return row
+
+    def _first_state(self) -> States:
+        """A new device is idle or, in a model without idle phases, begins a cycle with its first step."""
+        new = States.new(1, *(array.shape[2] for array in self.states[1:]))
+        resting = self.rules.course.resting[:, : len(self.model.states)]
+        new.devices[0], new.signals[0, HELD] = NEW_DEVICE, math.nan
+        new.devices["starts_next"] = not self.rules.course.has_idle
+        with np.errstate(divide="ignore"):
+            new.beliefs[0, LOG2_ALPHA] = np.log2(resting[MANTISSA]) + resting[EXPONENT]
+        return new
+
+    def expect(self, row: int, time: float) -> None:
+        """Count the silence of a device that has had no reading, from `time` on."""
+        for field in ("last_reading", "last_heard", "next_due"):
+            self.states.devices[field][row] = time
 
     def remove(self, name: str) -> None:
         row = self.rows.pop(name)
@@ -71,7 +82,9 @@ class Tracker:
     def cycle_key(self, cycle_id: str | None) -> int:
         if not cycle_id:
             return 0
-        key = int.from_bytes(hashlib.blake2b(cycle_id.encode(), digest_size=7).digest()) + 1
+        key = (
+            int.from_bytes(hashlib.blake2b(cycle_id.encode(), digest_size=6).digest()) + 1
+        )  # exact as a float
         self.cycle_ids[key] = cycle_id
         return key
 

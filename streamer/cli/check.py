@@ -1,0 +1,83 @@
+"""streamer check"""
+
+import math
+import os
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamer.cli.run import ConfigFile
+from streamer.errors import InputError
+
+if TYPE_CHECKING:
+    from streamer.config import Monitor
+    from streamer.engine.model import Model
+
+
+def check(
+    config: ConfigFile,
+    topic: Annotated[str | None, typer.Option(help="Show what a message on this topic would become.")] = None,
+    payload: Annotated[str | None, typer.Option(help="That message's payload.")] = None,
+) -> None:
+    """Validate a config and its models, without connecting."""
+    from streamer.config import load_with_models
+    from streamer.daemon.mqtt.link import Endpoint
+    from streamer.readings.routes import Router
+
+    if payload is not None and topic is None:
+        raise InputError("--payload needs --topic")
+    settings, models = load_with_models(config)
+    Endpoint.of(settings.mqtt)
+    print(f"{config}: valid. Broker: {settings.mqtt.url or f'embedded, on {settings.mqtt.listen}'}")
+    for monitor in settings.monitors:
+        print(f"{monitor.name}: {monitor.topic}, {_describe(monitor, models[monitor.name])}")
+    if topic is None:
+        return
+    routes = Router(settings.monitors, settings.mqtt.prefix).routes(topic)
+    if not routes:
+        raise InputError(f"no monitor takes the topic {topic!r}")
+    for source, device, is_availability in routes:
+        monitor = settings.monitors[source]
+        if is_availability or payload is None:
+            print(f"\n{monitor.name}: {'the availability' if is_availability else 'a reading'} of {device!r}")
+        else:
+            _show_reading(monitor, models[monitor.name], device, os.fsencode(payload))
+
+
+def _describe(monitor: "Monitor", model: "Model") -> str:
+    from streamer.tracking.rules import rules_of
+    from streamer.tracking.wording import duration
+
+    timing, limits, *_ = rules_of(model, monitor.settings())
+    lowest = {
+        "uncertain": min(limits.phase_entropy, limits.path_entropy),
+        "stalled": min(limits.no_progress, *limits.phase_seconds),
+        "unexplained": limits.surprise,
+        "silent": 0,
+    }
+    step = f"every {duration(timing.period)}" if timing.period else "at each reading"
+    alerts = ", ".join(name for name, limit in lowest.items() if limit < math.inf)
+    return f"{len(model.states)} states in {len(model._phases.names)} phases, a step {step}. Alerts: {alerts}"
+
+
+def _show_reading(monitor: "Monitor", model: "Model", device: str, payload: bytes) -> None:
+    from streamer.readings.values import RejectedError, Symbols
+    from streamer.tracking.wording import rfc3339
+
+    try:
+        reading = monitor.reader(model).read(device, payload, time.time())
+    except RejectedError as error:
+        raise InputError(f"{monitor.name}: rejected as {error.reason}: {error}") from None
+    values = monitor.values(model)
+
+    def in_words(value: float) -> str:
+        if not math.isfinite(value):
+            return "missing" if math.isnan(value) else "held"
+        return repr(values.symbols[int(value)]) if isinstance(values, Symbols) else f"{value:.15g}"
+
+    print(f"\n{monitor.name}: a reading of {reading.device!r}")
+    print(f"  value: {', '.join(map(in_words, reading.values))} {monitor.counter or ''}".rstrip())
+    print(f"  time:  {'its arrival' if math.isnan(reading.time) else rfc3339(reading.time)}")
+    if reading.cycle:
+        print(f"  cycle: {reading.cycle!r}")

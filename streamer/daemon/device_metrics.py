@@ -1,0 +1,92 @@
+"""The series of single devices, written a few thousand at a time so that a scrape never stalls intake.
+
+prometheus-client builds objects for each sample, and needs 12 s for 100,000 devices.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from pydantic_core import to_json
+
+from streamer.arrays import Floats, Ints
+from streamer.tracking.state import ALERTS, NO_PHASE
+from streamer.tracking.tracker import Tracker
+
+HELP = {
+    "streamer_path_entropy": "Entropy of the cycle's whole state sequence, in bits.",
+    "streamer_state_entropy": "Entropy of the current state, in bits.",
+    "streamer_phase_entropy": "Entropy of the current phase, in bits.",
+    "streamer_log_likelihood": "Log-likelihood of the readings since the cycle began, in nats.",
+    "streamer_progress_ratio": "How far through its cycle the device is.",
+    "streamer_remaining_seconds": "Median time left in the cycle.",
+    "streamer_last_reading_timestamp_seconds": "Time of the last reading, on the device's clock.",
+    "streamer_phase": "1 for the device's current phase.",
+    "streamer_alert": "1 while the alert is firing, with the phase in which it began.",
+}
+
+
+class Series(NamedTuple):
+    labels: Sequence[bytes]  # each from after the opening brace to before the closing one
+    values: Floats  # NaN for a series that is absent
+
+
+def label(name: str, value: str) -> bytes:
+    escaped = value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
+    return f'{name}="{escaped}"'.encode()
+
+
+@lru_cache(maxsize=2**17)
+def _device_labels(monitor: str, device: str) -> bytes:
+    return label("device", device) + b"," + label("monitor", monitor)
+
+
+def snapshot(tracker: Tracker, rows: Ints, *, alerts_only: bool) -> dict[str, Series]:
+    """The series of these rows as they are now."""
+    # The last is for NO_PHASE, which is -1.
+    phases = [b"," + label("phase", name) for name in (*tracker.model._phases.names, "")]
+    if alerts_only:
+        rows = rows[tracker.states.devices["firing"][rows].any(axis=1)]
+    devices = tracker.states.devices[rows]
+    labels = [_device_labels(tracker.monitor, tracker.names[row]) for row in rows.tolist()]
+    alerts = [
+        label("alert", ALERTS[alert]) + b"," + labels[index] + phases[devices["began_in"][index, alert]]
+        for index, alert in np.argwhere(devices["firing"]).tolist()
+    ]
+    series = {"streamer_alert": Series(alerts, np.ones(len(alerts)))}
+    if alerts_only:
+        return series
+
+    details = tracker.details(rows)
+    stepped = np.where(devices["phase"] == NO_PHASE, np.nan, 1.0)
+    in_phase = [own + phases[phase] for own, phase in zip(labels, devices["phase"].tolist(), strict=True)]
+    columns = {
+        "streamer_path_entropy": stepped * devices["path_entropy"],
+        "streamer_state_entropy": stepped * details["state_entropy"],
+        "streamer_phase_entropy": stepped * devices["phase_entropy"],
+        "streamer_log_likelihood": stepped * devices["log_likelihood"],
+        "streamer_progress_ratio": stepped * tracker.progress(devices),
+        "streamer_remaining_seconds": stepped * details["remaining"],
+        "streamer_last_reading_timestamp_seconds": np.where(
+            devices["readings"], devices["last_reading"], np.nan
+        ),
+    }
+    series["streamer_phase"] = Series(in_phase, stepped)
+    return series | {name: Series(labels, values) for name, values in columns.items()}
+
+
+def exposition(snapshots: Sequence[dict[str, Series]]) -> Iterator[bytes]:
+    """The text format, in which all of a metric's series stand together."""
+    for name, text in HELP.items():
+        yield f"# HELP {name} {text}\n# TYPE {name} gauge\n".encode()
+        opening = name.encode() + b"{"
+        for labels, values in (series[name] for series in snapshots if name in series):
+            present = np.isfinite(values)
+            if present.any():
+                numbers = to_json(values[present].tolist())[1:-1].split(b",")
+                lines = map(
+                    b"} ".join, zip(itertools.compress(labels, present.tolist()), numbers, strict=True)
+                )
+                yield opening + (b"\n" + opening).join(lines) + b"\n"

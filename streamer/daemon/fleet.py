@@ -1,0 +1,97 @@
+"""Every monitor, as the subscriber's listener: a batch of messages is one transaction."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from streamer.config import Config
+from streamer.daemon.attention import Attention
+from streamer.daemon.mqtt.link import Message
+from streamer.daemon.outbox import MOST_UNSENT, Outbox
+from streamer.daemon.store import Store
+from streamer.daemon.watch import Tally, Watch
+from streamer.engine.model import Model
+from streamer.readings.routes import Router
+from streamer.tracking.tracker import Json
+
+SAVE_CLOCK_EVERY = 10.0
+
+
+class Fleet:
+    def __init__(self, config: Config, models: Mapping[str, Model], store: Store) -> None:
+        self.outbox = Outbox(store, config.mqtt.prefix, self.status)
+        self.attention = Attention(store)
+        self._store = store
+        self._tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        self._clock_saved_at = 0.0
+        self.configure(config, models)
+
+    def configure(self, config: Config, models: Mapping[str, Model]) -> None:
+        """Devices come back from the store, so a reload is a restart that keeps the connection."""
+        self._router = Router(config.monitors, config.mqtt.prefix)
+        self.filters = self._router.filters
+        with self._transaction():
+            shared = self._store, self.outbox, self.attention
+            self.watches = {
+                monitor.name: Watch(monitor, models[monitor.name], *shared, self._tallies[monitor.name])
+                for monitor in config.monitors
+            }
+            self._store.set_fact("filters", sorted({*self._store.fact("filters", []), *self.filters}))
+        self._in_order = list(self.watches.values())
+        self._refresh_statuses()
+
+    def status(self, monitor: str, device: str) -> Json | None:
+        return self.watches[monitor].roster.status(device) if monitor in self.watches else None
+
+    def connected(self, *, session_kept: bool) -> None:
+        self.attention.resume(session_kept=session_kept)
+        if not session_kept:
+            self._refresh_statuses()  # the retained ones have probably gone with it
+
+    def disconnected(self) -> None:
+        self.attention.suspend()
+
+    def stale_filters(self) -> list[str]:
+        return [pattern for pattern in self._store.fact("filters") if pattern not in self.filters]
+
+    def receive(self, messages: Sequence[Message]) -> None:
+        arrival, routes, watches = time.time(), self._router.routes, self._in_order
+        self.attention.confirm(time.monotonic())
+        with self._transaction():
+            for message in messages:
+                for source, device, is_availability in routes(message.topic):
+                    if is_availability:
+                        watches[source].take_availability(device, message, arrival)
+                    else:
+                        watches[source].take(device, message, arrival)
+            for watch in watches:
+                watch.flush(arrival)
+
+    def caught_up(self, moment: float) -> None:
+        now = self.attention.confirm(moment)
+        with self._transaction():
+            for watch in self._in_order:
+                watch.tick(now)
+
+    def is_full(self) -> bool:
+        return self.outbox.unsent > MOST_UNSENT
+
+    def close(self) -> None:
+        self._clock_saved_at = 0.0
+        with self._transaction():
+            pass
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._store.transaction():
+            yield
+            self.outbox.remove_sent()
+            if time.monotonic() - self._clock_saved_at > SAVE_CLOCK_EVERY:
+                self.attention.save(self._store)
+                self._clock_saved_at = time.monotonic()
+
+    def _refresh_statuses(self) -> None:
+        for monitor, watch in self.watches.items():
+            for device in watch.roster.tracker.rows:
+                self.outbox.refresh_status(monitor, device)

@@ -1,0 +1,1 @@
+"""Two connections to the broker: a subscription that acknowledges late, and one for publishing."""

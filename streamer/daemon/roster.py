@@ -1,0 +1,124 @@
+"""The devices that share a model: their tracking, and its copy in the store."""
+
+import itertools
+from collections.abc import Iterable
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints
+from streamer.daemon.logs import log
+from streamer.daemon.outbox import Outbox
+from streamer.daemon.store import Store, StoredDevice
+from streamer.tracking.entries import Batch
+from streamer.tracking.notes import EVENTS, IMPOSSIBLE, NEW_PHASE
+from streamer.tracking.packing import layout_of, pack, unpack
+from streamer.tracking.state import NO_PHASE
+from streamer.tracking.tracker import Json, Tracker
+
+ROWS_AT_ONCE = 2000
+
+# What the daemon knows of a device beside its tracked state. Times are on the Attention clock.
+PRESENCE = np.dtype(
+    [
+        ("id", "i8"),  # in the store; 0 for a free row
+        ("arrived", "f8"),  # its last reading
+        ("seen", "f8"),  # its last reading or other sign of life
+        ("status_at", "f8"),
+        ("clock_offset", "f8"),  # its own clock less ours, at the last reading that had a time
+    ]
+)
+
+
+class Roster:
+    """Every method that changes something is called inside a transaction of the store."""
+
+    def __init__(self, tracker: Tracker, store: Store, outbox: Outbox) -> None:
+        self.tracker = tracker
+        self.presence = np.zeros(1, PRESENCE)
+        self._store, self._outbox = store, outbox
+        self._layout = layout_of(tracker)
+        self._layout_id = store.layout_id(self._layout)
+
+    def restore(self, stored: Iterable[StoredDevice]) -> None:
+        layouts, remaining = self._store.layouts(), iter(stored)
+        outdated: list[int] = []
+        while chunk := list(itertools.islice(remaining, ROWS_AT_ONCE)):
+            for layout_id, group in itertools.groupby(chunk, lambda device: device.layout):
+                devices = list(group)
+                rows = np.array([self._seat(device.name, device.id, device.arrived) for device in devices])
+                for device in devices:
+                    self.tracker.cycle_key(device.cycle_id)
+                states = [device.state for device in devices]
+                for event in unpack(self.tracker, rows, states, layouts[layout_id], self._layout):
+                    self.announce(event)
+                if layout_id != self._layout_id:
+                    outdated += rows.tolist()
+        if outdated:
+            log.warning("model changed", monitor=self.tracker.monitor, devices_restarted=len(outdated))
+            self.save(np.array(outdated))
+
+    def add(self, name: str, now: float) -> int:
+        """The row must be saved before the transaction ends."""
+        return self._seat(name, self._store.add_device(self.tracker.monitor, name), now)
+
+    def _seat(self, name: str, id_: int, arrived: float) -> int:
+        row = self.tracker.add(name)
+        if row == len(self.presence):
+            self.presence = np.concatenate([self.presence, np.zeros_like(self.presence)])
+        self.presence[row] = id_, arrived, arrived, arrived, 0.0
+        return row
+
+    def remove(self, row: int) -> None:
+        name = self.tracker.names[row]
+        self._store.remove_device(int(self.presence["id"][row]))
+        self._outbox.clear_status(self.tracker.monitor, name)
+        self.presence["id"][row] = 0
+        self.tracker.remove(name)
+
+    def rows(self) -> Ints:
+        return np.flatnonzero(self.presence["id"])
+
+    def clocks(self, rows: Ints, now: float) -> Floats:
+        """What time it is for these devices, at `now` on the Attention clock."""
+        return self.tracker.states.devices["last_reading"][rows] + (now - self.presence["arrived"][rows])
+
+    def advance(self, batch: Batch, verdicts: Ints | None = None) -> tuple[set[int], list[int]]:
+        """Returns the rows whose phase, cycle or alerts changed, and a row for each impossible step."""
+        tracker, changed, impossible = self.tracker, set(), []
+        for heads, devices, _ in tracker.advance(batch, verdicts):
+            for index, (kind, _, row, _) in enumerate(heads.tolist()):
+                if kind < len(EVENTS):
+                    self.announce(tracker.event(heads[index], devices[index]))
+                elif kind == NEW_PHASE:
+                    self._outbox.refresh_status(tracker.monitor, tracker.names[row])
+                elif kind == IMPOSSIBLE:
+                    impossible.append(row)
+                changed.add(row)
+        return changed, impossible
+
+    def announce(self, event: Json) -> None:
+        self._outbox.add_event(self.tracker.monitor, event)
+        fields = {key: event[key] for key in ("device", "alert", "why", "time") if key in event}
+        (log.warning if event["event"] == "firing" else log.info)(
+            event["event"], monitor=self.tracker.monitor, **fields
+        )
+
+    def save(self, rows: Ints) -> None:
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            some = rows[first : first + ROWS_AT_ONCE]
+            cycles = map(self.tracker.cycle_ids.get, self.tracker.states.devices["cycle_key"][some].tolist())
+            ids, arrivals = self.presence["id"][some].tolist(), self.presence["arrived"][some].tolist()
+            self._store.save_devices(
+                self._layout_id, zip(ids, arrivals, cycles, pack(self.tracker, some), strict=True)
+            )
+
+    def status(self, name: str) -> Json | None:
+        if (row := self.tracker.rows.get(name)) is None:
+            return None
+        rows = np.array([row])
+        device = self.tracker.states.devices[rows]
+        if device["phase"][0] == NO_PHASE:
+            if not device["firing"].any():
+                return None
+            device["last_step"] = device["last_heard"]
+        return next(self.tracker.statuses([row], device, self.tracker.details(rows)))

@@ -1,0 +1,137 @@
+"""The daemon's life: start, reload on SIGHUP, and stop on SIGTERM."""
+
+import asyncio
+import os
+import secrets
+import signal
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import numpy as np
+
+from streamer.config import load_with_models
+from streamer.daemon.fleet import Fleet
+from streamer.daemon.http import Routes, serving
+from streamer.daemon.logs import log
+from streamer.daemon.metrics import Metrics
+from streamer.daemon.mqtt.link import Endpoint
+from streamer.daemon.mqtt.publisher import publish
+from streamer.daemon.mqtt.subscriber import Subscriber
+from streamer.daemon.store import Store
+from streamer.engine.model import Model
+from streamer.errors import InputError
+from streamer.tracking.entries import TICK
+from streamer.tracking.rules import Settings
+from streamer.tracking.tracker import Tracker
+
+LAST_EVENTS_SECONDS = 2.0
+NEED_A_RESTART = ("mqtt", "http", "state_dir")
+
+
+def compile_kernels(model: Model) -> None:
+    """The first run takes some seconds. Later ones read Numba's cache."""
+    tracker, no_rows = Tracker("", model, Settings()), np.zeros(0, dtype=np.int64)
+    list(tracker.advance(tracker.without_values(no_rows, np.zeros(0), TICK)))
+    tracker.details(no_rows)
+
+
+class Service:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._config, self._models = load_with_models(path)
+        self._endpoint = Endpoint.of(self._config.mqtt)
+        self._is_compiled = False
+        self._signals: asyncio.Queue[int] = asyncio.Queue()
+
+    async def run(self, when_ready: Callable[[], Awaitable[None]] | None = None) -> None:
+        """Until a signal stops it. `when_ready` runs beside the daemon, once that has subscribed."""
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
+        config = self._config
+        async with AsyncExitStack() as stack:
+            store = Store(config.state_dir)
+            stack.callback(store.close)
+            client_id = config.mqtt.client_id or _client_id(store)
+            self._fleet = Fleet(config, self._models, store)
+            self._subscriber = Subscriber(
+                self._endpoint, client_id, self._fleet, keep_session=bool(config.mqtt.url)
+            )
+            self._metrics = Metrics(self._fleet, self._subscriber)
+            await stack.enter_async_context(
+                serving(config.http, Routes(self._fleet, self._metrics, self._why_not_ready))
+            )
+            log.info("starting", page=f"http://{config.http.listen}/", client_id=client_id)
+            if not config.mqtt.url:
+                from streamer.daemon.mqtt.embedded import embedded_broker
+
+                await stack.enter_async_context(embedded_broker(config.mqtt.listen))
+            log.info("compiling", note="after an install this takes about 20 s, once")
+            await asyncio.to_thread(compile_kernels, next(iter(self._models.values())))
+            self._is_compiled = True
+            await self._work(client_id, when_ready)
+            self._fleet.close()
+        log.info("stopped")
+
+    def _on_signal(self, number: int) -> None:
+        if number != signal.SIGHUP and not self._is_compiled:
+            os._exit(0)  # the compiler cannot be interrupted, and nothing is unsaved
+        self._signals.put_nowait(number)
+
+    def _why_not_ready(self) -> str | None:
+        if not self._is_compiled:
+            return "compiling"
+        return None if self._subscriber.is_subscribed else f"not subscribed at {self._endpoint}"
+
+    async def _work(self, client_id: str, when_ready: Callable[[], Awaitable[None]] | None) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            sending = tasks.create_task(publish(self._endpoint, f"{client_id}-out", self._fleet.outbox))
+            intake = [tasks.create_task(self._subscriber.run())]
+            if when_ready:
+                intake.append(tasks.create_task(self._once_ready(when_ready)))
+            while await self._signals.get() == signal.SIGHUP:
+                await self._reload()
+            was_connected = self._subscriber.is_connected
+            for task in intake:
+                task.cancel()
+            deadline = time.monotonic() + LAST_EVENTS_SECONDS
+            while was_connected and self._fleet.outbox.unsent and time.monotonic() < deadline:
+                await asyncio.sleep(0.02)
+            # A cancellation can be lost where it meets a library's own time-out, so it is repeated.
+            while not sending.done():
+                sending.cancel()
+                await asyncio.wait([sending], timeout=0.1)
+
+    async def _once_ready(self, work: Callable[[], Awaitable[None]]) -> None:
+        while self._why_not_ready():
+            await asyncio.sleep(0.05)
+        await work()
+
+    async def _reload(self) -> None:
+        try:
+            config, models = await asyncio.to_thread(load_with_models, self._path)
+            if fixed := [key for key in NEED_A_RESTART if getattr(config, key) != getattr(self._config, key)]:
+                raise InputError(f"{self._path}: a change of {' or '.join(fixed)} needs a restart")
+        except InputError as error:
+            self._metrics.last_reload_succeeded = False
+            log.error("reload refused", cause=str(error), note="the old config carries on")
+            return
+        self._fleet.configure(config, models)
+        self._config, self._metrics.last_reload_succeeded = config, True
+        log.info("reloaded", monitors=list(models))
+
+
+def _client_id(store: Store) -> str:
+    """Random, so that two hosts with one name do not evict each other, and kept, as the session is."""
+    if not store.fact("client_id"):
+        with store.transaction():
+            store.set_fact("client_id", f"streamer-{secrets.token_hex(5)}")
+    return str(store.fact("client_id"))
+
+
+def serve(path: Path, when_ready: Callable[[], Awaitable[None]] | None = None) -> None:
+    try:
+        asyncio.run(Service(path).run(when_ready))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

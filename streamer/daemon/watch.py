@@ -1,0 +1,192 @@
+"""One monitor at work: its messages become entries for tracking, and its devices' clocks tick."""
+
+import math
+import time
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints
+from streamer.config import Monitor
+from streamer.daemon.attention import Attention
+from streamer.daemon.logs import RepeatedFaults, log
+from streamer.daemon.mqtt.link import Message
+from streamer.daemon.outbox import Outbox
+from streamer.daemon.roster import Roster
+from streamer.daemon.store import Store
+from streamer.engine.model import Model
+from streamer.readings.payloads import MAX_NAME_LENGTH, NoValueError, is_online
+from streamer.readings.values import RejectedError
+from streamer.tracking import clock
+from streamer.tracking.entries import (
+    ALIVE,
+    MAY_BE_LOST,
+    MAY_BE_SILENT,
+    NOT_A_READING,
+    OFFLINE,
+    OWN_TIME,
+    REDELIVERED,
+    TICK,
+    UNCHANGED,
+    Batch,
+)
+from streamer.tracking.tracker import Tracker
+
+AT_QOS_0 = "the broker does not keep these while streamer is away, unless queue_qos0_messages is set"
+
+
+class Tally:
+    """A monitor's counters, which outlive a reload."""
+
+    def __init__(self) -> None:
+        self.readings = 0
+        self.rejected: Counter[str] = Counter()
+        self.said: set[str] = set()
+
+
+class Watch:
+    """Every method that changes something is called inside a transaction of the store."""
+
+    def __init__(
+        self, monitor: Monitor, model: Model, store: Store, outbox: Outbox, attention: Attention, tally: Tally
+    ) -> None:
+        self.monitor, self.tally = monitor, tally
+        self.roster = Roster(Tracker(monitor.name, model, monitor.settings()), store, outbox)
+        self.roster.restore(store.devices(monitor.name))
+        self._outbox, self._attention = outbox, attention
+        self._read = monitor.reader(model).read
+        self._rows = self.roster.tracker.rows
+        self._on_change = self.roster.tracker.rules.timing.on_change
+        self._no_values = [UNCHANGED] * model._emissions.dimension
+        self._entries: list[tuple[Any, ...]] = []  # row, flags, cycle key, time, and then the values
+        self._faults = RepeatedFaults()
+        for name in dict.fromkeys(monitor.devices).keys() - self._rows.keys():
+            row = self.roster.add(name, attention.latest)
+            self.roster.tracker.expect(row, time.time())
+            self.roster.save(np.array([row]))
+
+    def take(self, device: str, message: Message, arrival: float) -> None:
+        """Queue a message for `flush`. This runs for every message, so it does little."""
+        try:
+            if message.retain:
+                raise RejectedError("retained", "the broker had stored it, so it is no sign of the present")
+            name, own_time, values, cycle = self._read(device, message.payload, arrival)
+            if (row := self._rows.get(name)) is None:
+                row = self._admit(name)
+        except RejectedError as error:
+            if self._on_change and isinstance(error, NoValueError) and error.device in self._rows:
+                self._entries.append((self._rows[error.device], ALIVE, 0, math.nan, *self._no_values))
+            else:
+                self._reject(error.reason, 1, error, topic=message.topic)
+            return
+        flags = REDELIVERED if message.duplicate else 0
+        if message.packet_id is None:
+            flags |= MAY_BE_LOST
+            self._say_once("readings arrive at QoS 0", AT_QOS_0)
+        key = self.roster.tracker.cycle_key(cycle) if cycle else 0
+        self._entries.append((row, flags, key, own_time, *values))
+
+    def take_availability(self, device: str, message: Message, _arrival: float) -> None:
+        row, online = self._rows.get(device), is_online(message.payload)
+        if row is None or online is None:
+            return
+        was_offline = self.roster.tracker.states.devices["offline_since"][row] < math.inf
+        if not online or was_offline or not message.retain:
+            self._entries.append((row, ALIVE if online else OFFLINE, 0, math.nan, *self._no_values))
+
+    def _admit(self, name: str) -> int:
+        if len(name) > MAX_NAME_LENGTH:
+            raise RejectedError("no_device", f"the device's name is over {MAX_NAME_LENGTH} characters")
+        if len(self._rows) >= self.monitor.max_devices:
+            raise RejectedError("too_many_devices", f"max_devices is {self.monitor.max_devices:,}")
+        return self.roster.add(name, self._attention.latest)
+
+    def flush(self, arrival: float) -> None:
+        if not self._entries:
+            return
+        table, self._entries = np.array(self._entries, dtype=float), []
+        rows, flags, keys = table[:, :3].T.astype(np.int64, order="C")
+        times, now = table[:, 3].copy(), self._attention.latest
+        is_reading = flags & NOT_A_READING == 0
+        self._fill_in_times(rows, times, flags, arrival)
+        if self._attention.outage_lost_session or not self._on_change:
+            flags |= MAY_BE_LOST
+        verdicts = np.full(len(rows), -1)
+        batch = Batch(rows, times, table[:, 4:].copy(), flags, keys, self._attention.outage)
+        self._advance(batch, verdicts)
+
+        accepted = rows[is_reading & ((verdicts == clock.ACCEPTED) | (verdicts == clock.CLOCK_RESET))]
+        self.tally.readings += len(accepted)
+        self.roster.presence["arrived"][accepted] = now
+        self.roster.presence["seen"][rows] = now
+        if verdicts.max() > clock.ACCEPTED:
+            self._count_verdicts(rows, verdicts)
+        self.roster.save(np.unique(rows))
+
+    def _fill_in_times(self, rows: Ints, times: Floats, flags: Ints, arrival: float) -> None:
+        offsets, timed = self.roster.presence["clock_offset"], ~np.isnan(times)
+        flags[timed] |= OWN_TIME
+        offsets[rows[timed]] = times[timed] - arrival
+        if not timed.all():
+            signs = flags & NOT_A_READING != 0
+            times[~timed] = arrival + offsets[rows[~timed]]
+            times[signs] = self.roster.clocks(rows[signs], self._attention.latest) - self.monitor.lateness
+            if self.monitor.time and not (timed | signs).all():
+                self._say_once(
+                    "a reading has no time", f"nothing at {self.monitor.time}, so its arrival counts"
+                )
+
+    def _advance(self, batch: Batch, verdicts: Ints | None = None) -> set[int]:
+        changed, impossible = self.roster.advance(batch, verdicts)
+        if impossible:
+            device = self.roster.tracker.names[impossible[0]]
+            self._reject(
+                "impossible", len(impossible), "no state that it can be in emits this", device=device
+            )
+        return changed
+
+    def _count_verdicts(self, rows: Ints, verdicts: Ints) -> None:
+        names = self.roster.tracker.names
+        for verdict, reason, cause in (
+            (clock.LATE, "late", "older than the device's last reading, or for a step that has closed"),
+            (clock.DUPLICATE, "duplicate", "the same time and value came before"),
+        ):
+            if len(some := rows[verdicts == verdict]):
+                self._reject(reason, len(some), cause, device=names[some[0]])
+        for row in rows[verdicts == clock.CLOCK_RESET]:
+            self._faults.report("clock", "clock went back", monitor=self.monitor.name, device=names[row])
+
+    def tick(self, now: float) -> None:
+        """`now` is on the Attention clock. Steps that change nothing visible are not stored: they recur."""
+        roster, rows = self.roster, self.roster.rows()
+        devices, presence = roster.tracker.states.devices, roster.presence
+        times = roster.clocks(rows, now) - self.monitor.lateness
+        if (due := times > devices["next_due"][rows]).any():
+            changed = self._advance(
+                roster.tracker.without_values(rows[due], times[due], TICK | MAY_BE_SILENT)
+            )
+            roster.save(np.array(sorted(changed), dtype=np.int64))
+
+        quiet = now - presence["status_at"][rows] >= self.monitor.status_every
+        for row in rows[quiet & devices["in_cycle"][rows]].tolist():
+            self._outbox.refresh_status(self.monitor.name, roster.tracker.names[row])
+        presence["status_at"][rows[quiet]] = now
+
+        for row in rows[now - presence["seen"][rows] > self.monitor.forget_after].tolist():
+            if (name := roster.tracker.names[row]) not in self.monitor.devices:
+                log.info("forgotten", monitor=self.monitor.name, device=name)
+                roster.remove(row)
+        roster.tracker.forget_old_cycle_ids()
+
+    def _reject(self, reason: str, count: int, cause: object, **fields: str) -> None:
+        self.tally.rejected[reason] += count
+        level = "info" if reason in ("retained", "duplicate") else "warning"
+        self._faults.report(
+            reason, "rejected", level, monitor=self.monitor.name, reason=reason, cause=cause, **fields
+        )
+
+    def _say_once(self, event: str, note: str) -> None:
+        if event not in self.tally.said:
+            self.tally.said.add(event)
+            log.warning(event, monitor=self.monitor.name, note=note)

@@ -1,0 +1,1 @@
+"""A simulated office, watched by the real daemon through the embedded broker."""

@@ -1,0 +1,48 @@
+"""Which monitors a topic concerns, and what to subscribe to for them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from streamer.readings.source import Source
+from streamer.readings.topics import MAX_TOPIC_BYTES, TopicPattern, without_overlaps
+
+TOPICS_REMEMBERED = 2**17
+LONGEST_REMEMBERED = 200
+
+
+class Route(NamedTuple):
+    source: int  # its index
+    device: str
+    is_availability: bool
+
+
+class Router:
+    def __init__(self, sources: Sequence[Source], own_prefix: str) -> None:
+        self._readings = [TopicPattern(source.topic) for source in sources]
+        self._availability = [source.availability_patterns() for source in sources]
+        self._own = f"{own_prefix}/"
+        self._remembered = lru_cache(TOPICS_REMEMBERED)(self._match)
+        # A sibling topic that nobody asked for may be refused by the broker's access rules.
+        asked = [pattern.filter for pattern in self._readings]
+        asked += [TopicPattern(source.availability).filter for source in sources if source.availability]
+        siblings = [pattern.filter for patterns in self._availability for pattern in patterns]
+        self.filters = {
+            merged: merged in asked or merged not in siblings for merged in without_overlaps(asked + siblings)
+        }
+
+    def routes(self, topic: str) -> tuple[Route, ...]:
+        return self._remembered(topic) if len(topic) <= LONGEST_REMEMBERED else self._match(topic)
+
+    def _match(self, topic: str) -> tuple[Route, ...]:
+        if topic.startswith(self._own) or len(topic) > MAX_TOPIC_BYTES:
+            return ()
+        routes = []
+        for index, readings in enumerate(self._readings):
+            for pattern in (*self._availability[index], readings):
+                if device := pattern.device(topic):
+                    # A topic with no wildcard is its device's name, on the availability topic too.
+                    name = readings.text if readings.filter == readings.text and device == topic else device
+                    routes.append(Route(index, name, pattern is not readings))
+                    break
+        return tuple(routes)
