@@ -12,7 +12,7 @@ from streamer.power.jobs import Jobs
 from streamer.power.optimum import optimal_timeouts
 from streamer.power.replay import Outcome, Replay
 from streamer.power.settings import USUAL_SETTINGS, spell
-from streamer.power.survey import LONGEST_PULSE, Survey, survey
+from streamer.power.survey import HIGHEST_SLEEP_WATTS, LONGEST_PULSE, Survey, survey
 from streamer.power.trace import Trace
 
 FEWEST_TO_FIT = 20  # gaps; with fewer, the best setting so far is mostly luck
@@ -105,7 +105,9 @@ def _from_trace(device: str, trace: Trace, given: Given) -> Advice:
     if assumed:
         flags = " and ".join(map(_flag, assumed))
         notes.append(f"The recording does not show every figure. Give {flags} in place of what is assumed.")
-    if seen.timeout < NEVER and seen.awake_seconds > 3 * np.minimum(seen.waits, seen.timeout).sum() + 3600:
+    if (seen.sleep_watts or 0) > HIGHEST_SLEEP_WATTS:
+        notes.append(f"{seen.sleep_watts:.0f} W is a lot for sleep. See whether its menu has a deeper mode.")
+    if seen.idle_watts and seen.awake_seconds > 3 * np.minimum(seen.waits, seen.timeout).sum() + 3600:
         notes.append("It usually sleeps on time, but now and then stays awake for far longer.")
     if trace.period > LONGEST_PULSE / 2:
         notes.append(

@@ -123,7 +123,8 @@ def _ranking(ranked: Sequence[Advice]) -> Table:
 def _findings(advice: Advice) -> Iterator[str]:
     printer, seen = advice.printer, advice.survey
     if seen:
-        habit = "never sleeps" if seen.timeout == NEVER else f"sleeps after about {spell(seen.timeout)}"
+        extremes = {NEVER: "never sleeps", 0: "sleeps at once"}
+        habit = extremes.get(seen.timeout, f"sleeps after about {spell(seen.timeout)}")
         habit = habit if len(seen.jobs) or seen.sleep_watts is None else "printed nothing"
         yield f"It {habit}, and wastes about {advice.waste_kwh_per_year:,.1f} kWh a year."
     if "idle_watts" in advice.assumed:

@@ -1,5 +1,7 @@
 """The files given to `streamer timeout`, as each printer's jobs or each printer's power."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -104,7 +106,20 @@ def _logs(
             f"{place}: a printer needs at least 3 separate jobs, for a gap to fit on and one to replay; "
             f"found {most}"
         )
-    return Sources(devices, [str(omission) for table in tables for omission in table.left_out.values()])
+    warnings = [str(omission) for table in tables for omission in table.left_out.values()]
+    return Sources(devices, warnings + _lookalikes(list(devices)))
+
+
+def _lookalikes(names: Sequence[str]) -> list[str]:
+    """One printer under two spellings would seem to have longer gaps than it has."""
+    spellings = defaultdict(list)
+    for name in names:
+        spellings[slug(unicodedata.normalize("NFKC", name))].append(name)
+    return [
+        f"{listing(alike)} are taken as different printers; if they are one, spell them alike"
+        for alike in spellings.values()
+        if len(alike) > 1
+    ]
 
 
 def _power(

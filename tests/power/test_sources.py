@@ -38,6 +38,7 @@ def gaps(sources):
         lines("User;Submitted\n", "ann;{}"),
         lines("", '{{"time": "{}"}}'),
         "time\n1773392400\n1773392700\n1773396300\n",
+        "time,end\n0,10.5\n310.5,400\n4000,4001\n",
         "time\n0\n300\n3900",
         "date,time\n13/03/2026,9:00\n13/03/2026,9:05\n13/03/2026,10:05\n",
     ],
@@ -85,6 +86,11 @@ def test_an_unreadable_row_is_counted_with_its_line(read):
     (warning,) = read(lines("time,pages\n", "{},3") + "Total,9\n").warnings
     assert "no readable time" in warning
     assert "line 5" in warning
+
+
+def test_names_that_differ_only_in_spelling_are_pointed_out(read):
+    (warning,) = read(lines("time,printer\n", "{},hall") + TIMES[0] + ",Hall\n").warnings
+    assert "'Hall', 'hall'" in warning
 
 
 def power(title, value):
