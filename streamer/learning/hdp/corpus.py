@@ -59,7 +59,10 @@ class Corpus:
         self.folds = FOLDS if len(sequences) >= FOLDS else 1
         self.blocks: list[Block] = []
         for fold in range(self.folds):
-            members = sequences[fold :: self.folds]
+            # Neighbours tend to share a day, a device or a speaker, so they are held out together.
+            members = sequences[
+                len(sequences) * fold // self.folds : len(sequences) * (fold + 1) // self.folds
+            ]
             batches = np.cumsum([0, *map(len, members[:-1])]) // BLOCK_FRAMES
             for batch in np.unique(batches):
                 self.blocks.append(Block.of(list(compress(members, batches == batch)), fold))

@@ -43,13 +43,15 @@ def laps(corpus: Corpus, unordered: Ints, parts: int) -> Ints:
     return path
 
 
-def first_assignment(corpus: Corpus, prior: Prior, path: Ints, rng: Generator) -> Assignment:
-    """Components to go with a guess at the path."""
+def first_assignment(corpus: Corpus, prior: Prior, path: Ints, by_state: bool, rng: Generator) -> Assignment:
+    """Components to go with a guess at the path: one for each state, or one for each cluster of frames."""
     pool = prior.support.shape[1]
     if isinstance(prior.components, Symbols):
         return Assignment(path, np.nan_to_num(corpus.values()[:, 0]).astype(np.int64), np.zeros((pool, 1, 1)))
     values = fill_gaps(corpus.values())
-    if prior.private:
+    if by_state:
+        picks = path * prior.pool if prior.private else np.unique(path, return_inverse=True)[1] % pool
+    elif prior.private:
         picks = path * prior.pool
         for state in np.unique(path):
             picks[path == state] += _components(values[path == state], prior.pool, rng)

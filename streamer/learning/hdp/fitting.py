@@ -10,7 +10,7 @@ import numpy as np
 
 from streamer.engine.model import Model
 from streamer.errors import InputError
-from streamer.learning.hdp.chain import run_chain
+from streamer.learning.hdp.chain import Plan, run_chain
 from streamer.learning.hdp.corpus import Corpus
 from streamer.learning.hdp.defaults import default_prior, gaussian_prior
 from streamer.learning.hdp.export import Exit, to_document
@@ -73,13 +73,11 @@ def fit(
     components = Symbols(len(data.symbols)) if data.symbols else gaussian_prior(corpus, max_components, rng)
     prior = default_prior(components, topology, max_states, max_components, shared=shared, exits=bool(exit))
 
-    # Chains start with different numbers of states, so that their agreement means something.
-    first_sizes = np.ceil(max_states * np.linspace(2 / 3, 1 / 4, chains)).astype(int).tolist()
-    starts = zip(first_sizes, rng.spawn(chains), strict=True)
-    outcomes = run_chains(
-        [partial(run_chain, corpus, prior, size, sweeps, stream) for size, stream in starts],
-        progress=progress,
-    )
+    # Chains start in different places, so that their agreement means something.
+    sizes = np.ceil(max_states * np.linspace(2 / 3, 1 / 3, chains)).astype(int).tolist()
+    plans = [Plan(size, by_state=i % 4 == 1, sweeps=sweeps) for i, size in enumerate(sizes)]
+    runs = [partial(run_chain, corpus, prior, *own) for own in zip(plans, rng.spawn(chains), strict=True)]
+    outcomes = run_chains(runs, progress=progress)
     best = max(outcomes, key=lambda outcome: outcome.score)
 
     states_by_chain = tuple(outcome.tally.states for outcome in outcomes)

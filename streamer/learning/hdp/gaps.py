@@ -20,12 +20,15 @@ def complete(frames: Floats, absent: Ints, means: Floats, whiteners: Floats) -> 
     precisions = whiteners.mT @ whiteners
     rows = np.arange(len(frames))[:, None]
     offsets = np.nan_to_num(frames - means[:, None])
-    pulls = np.einsum("krd,kde->kre", offsets, precisions)[:, rows, absent]
-    covariances: Floats = np.linalg.inv(precisions[:, absent[:, :, None], absent[:, None, :]])
-    offsets[:, rows, absent] = -np.einsum("krmn,krn->krm", covariances, pulls)
-    distances = np.square(np.einsum("krd,ked->kre", offsets, whiteners)).sum(axis=-1)
+    pulls = (offsets @ precisions)[:, rows, absent]
+    patterns, pattern = np.unique(absent, axis=0, return_inverse=True)
+    covariances: Floats = np.linalg.inv(precisions[:, patterns[:, :, None], patterns[:, None, :]])
     # Integrating a gap out gives the density at its mode times its width.
-    widths = np.linalg.slogdet(2 * np.pi * covariances)[1]
+    widths = np.linalg.slogdet(2 * np.pi * covariances)[1][:, pattern]
+    covariances = covariances[:, pattern]
+    offsets[:, rows, absent] = -np.einsum("krmn,krn->krm", covariances, pulls)
+    whitened = offsets @ whiteners.mT
+    distances = np.einsum("krd,krd->kr", whitened, whitened)
     return Completion(offsets + means[:, None], covariances, (widths - distances) / 2)
 
 

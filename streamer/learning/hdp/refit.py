@@ -19,10 +19,11 @@ from streamer.learning.hdp.gaussians import GaussianPrior
 from streamer.learning.hdp.parameters import Parameters, with_exits
 from streamer.learning.hdp.prior import Prior
 from streamer.learning.hdp.tally import Tally
-from streamer.learning.hdp.topology import allowed_moves
+from streamer.learning.hdp.topology import allowed_moves, states_skipped
 from streamer.learning.hdp.trellis import smooth
 
 _UNSEEN_MOVES = 0.3  # the count that a row spreads over all the moves it allows
+_UNSEEN_SKIP = 1e-2  # and the factor for each state that such a move passes over
 
 
 class Scored(NamedTuple):
@@ -72,8 +73,10 @@ class Refitter:
         folds = np.arange(self.corpus.folds) != without
         moves, usage, moments = (counts[folds].sum(axis=0) for counts in tally[:3])
         mask = allowed_moves(self.prior.topology, tally.states)
-        rows = mask * (moves[:, :-1] + _UNSEEN_MOVES / mask.sum(axis=1, keepdims=True))
-        ends, goes_on = self.prior.exit
+        # Without a cost for each skipped state, a sequence of another kind could pick the few that suit it.
+        order = np.maximum(_UNSEEN_SKIP ** states_skipped(self.prior.topology, tally.states), 1e-60)
+        rows = mask * (moves[:, :-1] + _UNSEEN_MOVES * _normalise(mask * order[:, :-1]))
+        ends, goes_on = self.prior.exit[0] * order[:-1, -1], self.prior.exit[1]
         exits = (ends + moves[:-1, -1]) / (ends + goes_on + moves[:-1].sum(axis=1))
         # As with tables in the sampler, a component's global weight grows with the log of each use.
         base = tally.support * (np.log1p(usage).sum(axis=0) * self.prior.shared + 0.1)
@@ -89,24 +92,33 @@ class Refitter:
         if self.corpus.folds == 1:
             return self
         best, best_score = self, self.step(tally).score
-        for change in (Refitter._scale_covariance_prior, Refitter._scale_mixture_prior):
+        for change in (Refitter._strengthen, Refitter._widen, Refitter._smooth_mixtures):
+            start = best
             for factor in (2.0, 0.5):
-                for _ in range(5):
+                for _ in range(4):
                     trial = change(best, factor)
-                    if trial is best or (score := trial.step(tally).score) < best_score + 0.5:
+                    if trial is best or (score := trial.step(tally).score) < best_score + 1:
                         break
                     best, best_score = trial, score
+                if best is not start:
+                    break
         return best
 
-    def _scale_covariance_prior(self, factor: float) -> "Refitter":
-        components = self.prior.components
-        if not isinstance(components, GaussianPrior):
+    def _strengthen(self, factor: float) -> "Refitter":
+        if not isinstance(old := self.prior.components, GaussianPrior):
             return self
-        components = replace(components, strength=components.strength * factor)
-        return replace(self, prior=replace(self.prior, components=components))
+        return self._with(replace(old, strength=old.strength * factor))
 
-    def _scale_mixture_prior(self, factor: float) -> "Refitter":
+    def _widen(self, factor: float) -> "Refitter":
+        if not isinstance(old := self.prior.components, GaussianPrior):
+            return self
+        return self._with(replace(old, covariance=old.covariance * math.sqrt(factor)))
+
+    def _smooth_mixtures(self, factor: float) -> "Refitter":
         return replace(self, mixture_concentration=self.mixture_concentration * factor)
+
+    def _with(self, components: GaussianPrior) -> "Refitter":
+        return replace(self, prior=replace(self.prior, components=components))
 
     def _size_price(self, tally: Tally) -> float:
         if self.corpus.folds > 1:

@@ -27,6 +27,18 @@ def allowed_moves(topology: Topology, states: int) -> Bools:
 
 
 @cache
+def states_skipped(topology: Topology, states: int) -> Ints:
+    """How many states each move passes over, (L + 1, L + 1), with the start and the end."""
+    source, target = np.indices((states + 1, states + 1))
+    source[-1] = -1
+    if topology == "ergodic":
+        return np.zeros_like(source)
+    if topology == "looping":
+        target[:-1, 0] = states
+    return np.asarray(np.maximum(target - source - 1, 0))
+
+
+@cache
 def source_ranges(topology: Topology, states: int) -> Ints:
     """For each state and then the end, (first, one past the last) of the states that lead to it."""
     mask = allowed_moves(topology, states)[:-1]
