@@ -20,7 +20,7 @@ both_protocols = pytest.mark.parametrize("protocol", ["5", "3.1.1"])
 
 @pytest.fixture
 def make_broker(tmp_path):
-    """A broker with these settings for a second listener, whose port is `guarded`, and a peer on the first."""
+    """A broker with these settings on a second port, `guarded`, and a peer on the first."""
     made = []
 
     def make(*settings, **options):

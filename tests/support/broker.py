@@ -18,7 +18,7 @@ class Mosquitto:
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.folder = folder
         lines = [
-            f"user {getpass.getuser()}",  # started by root, it would otherwise become a user who cannot read this
+            f"user {getpass.getuser()}",  # or root's broker could not read this folder
             "per_listener_settings true",
             f"persistence {str(persistent).lower()}",
             f"persistence_location {folder}/",

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import urllib.request
+from urllib.error import HTTPError
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -49,9 +50,16 @@ class Daemon:
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen([*STREAMER, "run", self.path], stderr=log, **options)
         if ready:
-            self.wait(lambda: self.process.poll() is not None or self.get("/-/ready"), COMPILING_SECONDS)
+            self.wait(lambda: self.process.poll() is not None or self._is_compiled(), COMPILING_SECONDS)
             assert self.process.poll() is None, self.log()
+            self.wait(lambda: self.get("/-/ready"))
         return self
+
+    def _is_compiled(self):
+        try:
+            return self.get("/-/ready")
+        except HTTPError as error:
+            return b"compiling" not in error.read()
 
     def stop(self):
         self.process.terminate()

@@ -19,7 +19,7 @@ def wait_for(condition, timeout=30, explain=lambda: ""):
             value = error
         if time.monotonic() > deadline:
             pytest.fail(f"still {value!r} after {timeout} s\n{explain()}")
-        time.sleep(0.03)
+        time.sleep(0.05)
 
 
 def free_port():

@@ -11,6 +11,7 @@ SESSION_SECONDS = 7 * 86400
 MOST_UNACKNOWLEDGED = 1000
 MAX_PACKET_BYTES = 16 * 2**20  # the broker drops what is larger
 READ_BYTES = 2**17
+ANSWER_SECONDS = 4  # some older brokers neither refuse MQTT 5 nor hang up
 
 # Only one request of each kind is ever open, so fixed ids will do.
 SUBSCRIBE_ID, UNSUBSCRIBE_ID = 1, 2
@@ -40,15 +41,15 @@ class Version5Link:
         )
         self._send(connect.write())
         try:
-            await self._read_packets()
-        except (LinkError, ConnectionResetError) as error:
-            raise OlderBrokerError(f"no answer in MQTT 5: {error}") from None
+            await asyncio.wait_for(self._read_packets(), ANSWER_SECONDS)
+        except (LinkError, ConnectionResetError, TimeoutError) as error:
+            raise OlderBrokerError(f"no answer in MQTT 5: {str(error) or 'timed out'}") from None
         answer = self._packets.pop(0)
         if not isinstance(answer, mqtt5.ConnAckPacket):
             raise LinkError("the server does not speak MQTT")
         if answer.reason_code == mqtt5.ConnAckReasonCode.UNSUPPORTED_PROTOCOL_VERSION:
             raise OlderBrokerError("the broker refuses MQTT 5")
-        if answer.reason_code:
+        if answer.reason_code != mqtt5.ConnAckReasonCode.SUCCESS:
             raise LinkError(f"the broker refused the connection: {_words(answer.reason_code.name)}")
         return answer.session_present
 
