@@ -5,7 +5,7 @@ Gaussian priors keep every effect small and smooth over the spans until the gaps
 
 import numpy as np
 
-from streamer.arrays import Floats, Ints, Record, compiled
+from streamer.arrays import Floats, Ints, Record, compiled, inlined
 from streamer.power.activity import SPAN_ENDS, SPANS, STATES, ending_chances, likelihoods_of, spans_of
 from streamer.power.habits import INPUTS
 
@@ -138,18 +138,21 @@ def _derivatives(chances: Floats, spans: Ints, states: Floats, inputs: Floats) -
                 surprises, variances = surprises + surprise, variances + variance
                 slopes[b, j] += surprise
                 curvatures[b, j, j] += variance
-                for k in range(INPUTS):
-                    curvatures[b, j, STATES + k] += variance * inputs[n, k]
+                _add_scaled(curvatures[b, j, STATES:], variance, inputs[n])
             for i in range(INPUTS):
                 slopes[b, STATES + i] += surprises * inputs[n, i]
-                scaled = variances * inputs[n, i]
-                for k in range(INPUTS):
-                    curvatures[b, STATES + i, STATES + k] += scaled * inputs[n, k]
+                _add_scaled(curvatures[b, STATES + i, STATES:], variances * inputs[n, i], inputs[n])
     for b in range(SPANS):
         for j in range(STATES):
             for k in range(STATES, _EFFECTS):
                 curvatures[b, k, j] = curvatures[b, j, k]
     return slopes, curvatures
+
+
+@inlined
+def _add_scaled(totals: Floats, factor: float, values: Floats) -> None:
+    for k in range(len(values)):
+        totals[k] += factor * values[k]
 
 
 @compiled
