@@ -13,14 +13,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from hmmlearn.hmm import GMMHMM, GaussianHMM
+from hmmlearn.hmm import GaussianHMM
 
 from streamer import FitWarning, fit
 
 FOLDS = 5
 PEERS = [
-    *itertools.product(["bakis", "ergodic"], [1, 2, 3, 4, 5, 7], ["full", "diag", "tied"], [1]),
-    *itertools.product(["bakis"], [2, 3, 5], ["diag"], [2]),
+    ("bakis", 1, "full"),
+    *itertools.product(["bakis"], [2, 3, 5, 7], ["full", "diag", "tied"]),
+    *itertools.product(["ergodic"], [3, 5], ["full", "diag", "tied"]),
 ]
 
 
@@ -33,20 +34,17 @@ def read_speakers(path):
     ]
 
 
-def fit_peer(sequences, topology, states, covariance, mixtures=1):
+def fit_peer(sequences, topology, states, covariance):
     """hmmlearn. A Bakis model starts from equal cuts of each sequence, as is usual for speech."""
-    options = {"covariance_type": covariance, "n_iter": 20, "random_state": 0}
-    model = GaussianHMM(states, **options) if mixtures == 1 else GMMHMM(states, mixtures, **options)
+    model = GaussianHMM(states, covariance, n_iter=20, random_state=0)
     if topology == "bakis":
-        model.init_params = "c" if mixtures == 1 else "cw"
+        model.init_params = "c"
         model.startprob_ = np.eye(states)[0]
         moves = np.eye(states) + np.eye(states, k=1)
         model.transmat_ = moves / moves.sum(axis=1, keepdims=True)
         model.transmat_prior = 1 + 0.01 * moves  # or a last state that is seldom reached gets an empty row
         parts = zip(*(np.array_split(sequence, states) for sequence in sequences), strict=True)
-        halves = [np.array_split(np.concatenate(part), mixtures) for part in parts]
-        means = np.array([[half.mean(axis=0) for half in part] for part in halves])
-        model.means_ = means[:, 0] if mixtures == 1 else means
+        model.means_ = np.array([np.concatenate(part).mean(axis=0) for part in parts])
     return model.fit(np.concatenate(sequences), list(map(len, sequences)))
 
 
@@ -88,14 +86,14 @@ def best_peer(training):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", FitWarning)
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     training, test = (read_speakers(arguments.folder / name) for name in ("train.csv", "test.csv"))
     total, peer = sum(map(len, test)), best_peer(training)
     print("| Model | Errors, by seed | Right | Nats a frame | States | Components | CPU s a fit |")
-    for settings in dict.fromkeys([peer, ("bakis", 5, "full", 1)]):
+    for settings in dict.fromkeys([peer, ("bakis", 5, "full")]):
         _, errors, likelihood = classify(lambda x, settings=settings: fit_peer(x, *settings), training, test)
         print(f"| hmmlearn {settings} | {errors} | {1 - errors / total:.1%} | {likelihood:.2f} | | | |")
     for topology, shared in itertools.product(["left-to-right", "ergodic"], [True, False]):

@@ -18,7 +18,7 @@ def to_document(outcome: Outcome, sequences: Sequences, exit: Exit) -> dict[str,
     if exit == "ml":
         ends = tally.moves[:, :-1, -1].sum(axis=0)
         # Expected counts are never quite zero, and an end seen in no sequence must be.
-        exits = np.where(ends >= min(0.01, ends.max()), ends / np.maximum(tally.occupancy, 1e-100), 0.0)
+        exits = np.where(ends >= min(0.01, ends.max()), ends / tally.occupancy.clip(ends + 1e-100), 0.0)
         transitions = transitions / transitions.sum(axis=1, keepdims=True) * (1 - exits[:, None])
     document = {
         "format": 1,

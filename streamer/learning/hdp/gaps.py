@@ -22,7 +22,7 @@ def complete(frames: Floats, absent: Ints, means: Floats, whiteners: Floats) -> 
     offsets = np.nan_to_num(frames - means[:, None])
     pulls = (offsets @ precisions)[:, rows, absent]
     patterns, pattern = np.unique(absent, axis=0, return_inverse=True)
-    covariances: Floats = np.linalg.inv(precisions[:, patterns[:, :, None], patterns[:, None, :]])
+    covariances = np.asarray(np.linalg.inv(precisions[:, patterns[..., None], patterns[:, None]]), np.float64)
     # Integrating a gap out gives the density at its mode times its width.
     widths = np.linalg.slogdet(2 * np.pi * covariances)[1][:, pattern]
     covariances = covariances[:, pattern]

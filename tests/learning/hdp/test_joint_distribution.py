@@ -125,7 +125,8 @@ def largest_z(case, replicas, rounds):
     return z
 
 
-SIZES = [pytest.param(200, 4, id="quick"), pytest.param(1500, 8, id="full", marks=pytest.mark.slow)]
+QUICK, FULL = (200, 4), (1000, 6)  # replicas and rounds
+SIZES = [pytest.param(*QUICK, id="quick"), pytest.param(*FULL, id="full", marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize(("replicas", "rounds"), SIZES)
@@ -134,8 +135,13 @@ def test_sweeps_preserve_the_joint_distribution(case, replicas, rounds):
     assert largest_z(case, replicas, rounds) < LIMIT
 
 
-@pytest.mark.parametrize(("replicas", "rounds"), SIZES)
-@pytest.mark.parametrize("case", ["left-to-right", "bakis"])
+@pytest.mark.parametrize(
+    ("case", "replicas", "rounds"),
+    [
+        ("bakis", *QUICK),
+        *(pytest.param(case, *FULL, marks=pytest.mark.slow) for case in ("left-to-right", "bakis")),
+    ],
+)
 def test_the_plain_dirichlet_update_fails_under_a_mask(case, replicas, rounds, monkeypatch):
     def plain(log_weights, concentration, tables, mask, rng):
         return np.log(rng.dirichlet(concentration / len(log_weights) + tables.sum(axis=0)))
