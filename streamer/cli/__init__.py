@@ -9,8 +9,10 @@ import typer
 from streamer.cli.backup import backup
 from streamer.cli.check import check
 from streamer.cli.demo import demo
+from streamer.cli.learn import learn
 from streamer.cli.replay import replay
 from streamer.cli.run import run
+from streamer.cli.schema import schema
 from streamer.cli.timeout import timeout
 from streamer.errors import InputError, StoreError
 
@@ -20,9 +22,11 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(run)
 app.command()(check)
+app.command()(learn)
 app.command()(replay)
 app.command()(timeout)
 app.command()(backup)
+app.command()(schema)
 
 
 def _print_version(wanted: bool) -> None:

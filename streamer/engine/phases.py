@@ -9,6 +9,8 @@ from streamer.engine.spelling import Spelling
 from streamer.errors import ModelError
 
 NO_GROUP = -1
+MOST_TIMES_LEFT = 100
+RUNNING, STUCK, PAUSED, FINISHED, ABANDONED = range(5)  # a state's role; the last two are idle
 
 
 class Phases:
@@ -29,6 +31,19 @@ class Phases:
         self.programmes = tuple(file.programmes)
         self.programme_of_state = _groups(spelling, file.programmes, "programmes")
         self.positions = self._positions(spelling)
+        self.roles = self._roles(spelling)
+        self.seconds_left = _seconds_left(spelling)
+
+    def _roles(self, spelling: Spelling) -> Ints:
+        roles = np.where(self.idle, FINISHED, RUNNING).astype(np.int64)
+        if setbacks := spelling.file.setbacks:
+            for key, role in (("stuck", STUCK), ("paused", PAUSED), ("abandoned", ABANDONED)):
+                members = spelling.members(getattr(setbacks, key), f"setbacks.{key}")
+                for wrong in members[self.idle[members] != (role == ABANDONED)]:
+                    must = "must" if role == ABANDONED else "must not"
+                    raise ModelError(f"setbacks.{key}: {spelling.states[wrong]!r} {must} be in an idle phase")
+                roles[members] = role
+        return roles
 
     def _positions(self, spelling: Spelling) -> Floats:
         if spelling.file.positions is not None:
@@ -39,6 +54,16 @@ class Phases:
             chain = ~self.idle & (self.programme_of_state == programme)
             positions[chain] = np.linspace(0, 1, chain.sum(), endpoint=not self.idle.any())
         return positions
+
+
+def _seconds_left(spelling: Spelling) -> Floats:
+    """A row of equally likely times for each state, or of NaN."""
+    rows = spelling.file.remaining.seconds if spelling.file.remaining else {}
+    lengths = {len(row) for row in rows.values()} or {1}
+    if len(lengths) > 1 or max(lengths) > MOST_TIMES_LEFT:
+        raise ModelError(f"remaining.seconds: each state needs as many times, and at most {MOST_TIMES_LEFT}")
+    ordered = spelling.written.ordered(rows, "remaining.seconds", [np.nan] * lengths.pop())
+    return np.array(ordered, dtype=float)[spelling.origin]
 
 
 def _groups(spelling: Spelling, groups: Mapping[str, list[str]], place: str) -> Ints:

@@ -56,6 +56,26 @@ class Phase(Section):
     """The longest that the phase may last before the device counts as stalled."""
 
 
+class Setbacks(Section):
+    """States for what can go wrong. With them, the posterior alone decides when a cycle starts."""
+
+    stuck: list[Name] = Field(default_factory=list)
+    """The device is working, but getting nowhere."""
+    paused: list[Name] = Field(default_factory=list)
+    """The device has gone quiet in mid-cycle."""
+    abandoned: list[Name] = Field(default_factory=list)
+    """Idle states in which a cycle ends as abandoned, and not as finished."""
+    abandon_after: PositiveSeconds | None = None
+    """The longest that a cycle may be quiet before it counts as abandoned."""
+
+
+class Remaining(Section):
+    seconds: dict[Name, Annotated[list[Annotated[float, Field(ge=0, le=1e9)]], Field(min_length=1)]]
+    """Equally likely times left in each state, as many for one as for another."""
+    widen: Annotated[float, Field(ge=-0.5)] = 0
+    """Moves each end of the 80% interval outwards by about this share of its width."""
+
+
 class Uncertain(Section):
     above_bits: Annotated[float, Field(ge=0)] | None = None
     """The limit on the entropy of the current phase."""
@@ -69,6 +89,10 @@ class Stalled(Section):
     """The longest time without progress."""
     phases: dict[Name, PositiveSeconds | None] = Field(default_factory=dict)
     """The longest time in each phase."""
+    stuck_for: Seconds | None = None
+    """The longest that the device may more likely than not be in the model's stuck states."""
+    paused_for: Seconds | None = None
+    """The same for its paused states."""
 
 
 class Unexplained(Section):
@@ -116,6 +140,8 @@ class ModelFile(Section):
     programmes: dict[Name, list[Name]] = Field(default_factory=dict)
     positions: ByName[Probability] | None = None
     """How far through a cycle each state is, from 0 to 1. By default they are evenly spaced."""
+    setbacks: Setbacks | None = None
+    remaining: Remaining | None = None
     values: list[Name] = Field(default_factory=list)
     """The names of the values in one observation."""
     period: Annotated[Seconds, Field(ge=0.01)] | None = None

@@ -132,6 +132,8 @@ def _step(rules: Rules, notes: Notes, device: Record, belief: Floats, time: floa
         alerts.pause_timers(device, rules.timing.period)
     if notes.of_steps:
         describe(rules.course, rules.scratch.shares, belief, device, notes.details[notes.cursor[COUNT]])
+        for column in range(notes.observations.shape[1]):
+            notes.observations[notes.cursor[COUNT], column] = rules.scratch.observation[0, column]
         note(notes, device, time, STEP, NO_ALERT)
 
 

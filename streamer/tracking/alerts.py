@@ -43,7 +43,10 @@ def due(limits: Limits, device: Record, alert: int) -> float:
     if not device.in_cycle:
         return math.inf
     over_limit = device.phase_since + limits.phase_seconds[device.phase]
-    return float(min(device.peak_since + limits.no_progress, over_limit))
+    held_up = device.held_since + (limits.paused_for if device.is_paused else limits.stuck_for)
+    if device.firing[STALLED]:  # going from one kind of hold-up to the other resolves nothing
+        held_up = device.held_since + min(limits.paused_for, limits.stuck_for)
+    return float(min(device.peak_since + limits.no_progress, over_limit, held_up))
 
 
 @subroutine
@@ -78,7 +81,7 @@ def review(limits: Limits, notes: Notes, device: Record, time: float) -> None:
 def resolve_with_cycle(notes: Notes, device: Record, time: float) -> None:
     for alert in (UNCERTAIN, STALLED, UNEXPLAINED):
         set_alert(notes, device, time, alert, False)
-    device.uncertain_since = device.unexplained_since = math.inf
+    device.uncertain_since = device.unexplained_since = device.held_since = math.inf
     device.surprise = math.nan
 
 
@@ -87,5 +90,6 @@ def pause_timers(device: Record, seconds: float) -> None:
     """Time in which nothing was known of the device counts towards no alert."""
     device.peak_since += seconds
     device.phase_since += seconds
+    device.held_since += seconds
     device.uncertain_since += seconds
     device.unexplained_since += seconds

@@ -7,10 +7,12 @@ import numpy as np
 from streamer.arrays import Floats, Record, subroutine
 from streamer.engine.forward import LOG2_ALPHA, H, forward, log_explained
 from streamer.engine.gaussians import mixture_likelihoods
+from streamer.tracking import setbacks
 from streamer.tracking.alerts import add_surprise, resolve_with_cycle
 from streamer.tracking.notes import ABANDONED, FINISHED, IMPOSSIBLE, NEW_PHASE, NO_ALERT, STARTED, Notes, note
 from streamer.tracking.posterior import summarise
 from streamer.tracking.rules import GAUSSIANS, SYMBOLS, Course, Emitter, Rules, Scratch
+from streamer.tracking.state import NO_PHASE
 
 SURE = 0.99
 PROGRESS_THAT_COUNTS = 0.01
@@ -24,11 +26,14 @@ def take_step(rules: Rules, notes: Notes, device: Record, belief: Floats, time: 
     table = rules.emitter.table
     row = _likelihood_row(rules.emitter, scratch.observation)
     is_seen = row != len(table) - 1
+    spelled_out = rules.setbacks.spelled_out
+    if spelled_out:
+        _bridge_silence(rules, notes, device, belief, time)
     device.last_step = time
     log_likelihood = -math.inf
     if row >= 0:
         scratch.row[0] = row
-        log_likelihood = _follow(course, scratch, table, notes, device, belief, time, is_seen)
+        log_likelihood = _follow(course, scratch, table, notes, device, belief, time, is_seen, spelled_out)
     if is_seen:
         add_surprise(rules.limits, device, -log_likelihood / math.log(2))
     if log_likelihood == -math.inf:
@@ -38,7 +43,12 @@ def take_step(rules: Rules, notes: Notes, device: Record, belief: Floats, time: 
 
     phase, ended = summarise(course, scratch.shares, belief, device)
     if course.has_idle and not device.in_cycle and ended < 0.5 and is_seen and not device.cycle_key:
+        if spelled_out:
+            setbacks.keep_only_busy_states(rules.setbacks, belief)
+            phase, ended = summarise(course, scratch.shares, belief, device)
         _join_cycle_under_way(notes, device, belief, time)
+    if spelled_out and is_seen:
+        _mind_setbacks(rules, notes, device, belief, time)
     if phase != device.phase:
         device.phase, device.phase_since = phase, time
         note(notes, device, time, NEW_PHASE, NO_ALERT)
@@ -49,10 +59,46 @@ def take_step(rules: Rules, notes: Notes, device: Record, belief: Floats, time: 
         device.peak, device.peak_since = device.progress, time
     # Missing readings move the belief on by time alone, which is no evidence of the end.
     if device.in_cycle and ended >= SURE and is_seen:
-        end_cycle(notes, device, time, FINISHED)
+        end_cycle(notes, device, time, FINISHED if device.ends_well or not spelled_out else ABANDONED)
         if course.has_idle:
             _keep_only_ended_states(course, belief)
     return is_seen
+
+
+@subroutine
+def _bridge_silence(rules: Rules, notes: Notes, device: Record, belief: Floats, time: float) -> None:
+    """The device went on while nothing was heard of it, so the belief moves on by time alone."""
+    period, table = rules.timing.period, rules.emitter.table
+    missed = round((time - device.last_step) / period) - 1 if period else 0
+    if device.phase == NO_PHASE or missed > (rules.setbacks.longest_silence if device.in_cycle else 0):
+        if device.in_cycle and not device.cycle_key:
+            end_cycle(notes, device, time, FINISHED if device.ends_well else ABANDONED)
+        setbacks.forget(rules.setbacks, belief)
+        device.depth = 0.0
+    elif not device.starts_next:
+        rules.scratch.row[0] = len(table) - 1
+        for _ in range(missed):
+            _filter(rules.course, rules.scratch, table, belief, False)
+
+
+@subroutine
+def _mind_setbacks(rules: Rules, notes: Notes, device: Record, belief: Floats, time: float) -> None:
+    if not device.in_cycle:
+        setbacks.drop_negligible_states(belief)
+        return
+    likelihood, workspace = rules.emitter.table[rules.scratch.row[0]], rules.scratch.workspace
+    at_rest = log_explained(rules.course.resting, likelihood, workspace)
+    is_quiet = at_rest > log_explained(rules.setbacks.working, likelihood, workspace)
+    if not is_quiet:
+        device.last_active = time
+    if setbacks.weigh(rules.setbacks, belief, device, time, is_quiet) and not device.cycle_key:
+        device.last_active, began = device.active_before_break, device.unbroken_until + rules.timing.period
+        end_cycle(notes, device, time, FINISHED if device.ends_well else ABANDONED)
+        _join_cycle_under_way(notes, device, belief, time)
+        device.cycle_start = min(began, time)
+    elif is_quiet and time - device.last_active > rules.setbacks.abandon_after:
+        end_cycle(notes, device, time, ABANDONED)
+        setbacks.forget(rules.setbacks, belief)
 
 
 @subroutine
@@ -84,6 +130,7 @@ def _follow(
     belief: Floats,
     time: float,
     is_seen: bool,
+    spelled_out: bool,
 ) -> float:
     """Move the belief on, or start afresh if that explains the reading better. Returns ln P(reading)."""
     likelihood = table[scratch.row[0]]
@@ -94,7 +141,7 @@ def _follow(
         starts, device.exit_odds = False, 0.0
     elif device.starts_next:
         starts = True
-    elif device.cycle_key or not is_seen:
+    elif device.cycle_key or not is_seen or spelled_out:
         starts = False
     elif going_on == -math.inf:
         starts = True
@@ -112,7 +159,8 @@ def _follow(
     if going_on > -math.inf:
         device.path_entropy = scratch.results[0, 0]
         device.log_likelihood += going_on
-    if device.in_cycle and is_seen and afresh >= log_explained(course.resting, likelihood, scratch.workspace):
+    judges_activity = device.in_cycle and is_seen and not spelled_out
+    if judges_activity and afresh >= log_explained(course.resting, likelihood, scratch.workspace):
         device.last_active = time
     return going_on
 
@@ -139,7 +187,8 @@ def _start_cycle(notes: Notes, device: Record, time: float) -> None:
     device.cycles += 1
     device.in_cycle, device.starts_next = True, False
     device.cycle_start = device.last_active = device.phase_since = time
-    device.log_likelihood = device.exit_odds = 0.0
+    device.log_likelihood = device.exit_odds = device.depth = 0.0
+    device.ends_well = False
     device.peak = -math.inf
     note(notes, device, time, STARTED, NO_ALERT)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Ints, Record, Records, subroutine
+from streamer.arrays import Floats, Ints, Record, Records, subroutine
 from streamer.tracking.state import DEVICE
 
 EVENTS = ("started", "finished", "abandoned", "firing", "resolved")
@@ -34,13 +34,15 @@ class Notes(NamedTuple):
     heads: Records
     devices: Records
     details: Records  # filled for steps
+    observations: Floats  # likewise: learning reads the steps that tracking takes
     cursor: Ints  # how many notes there are, and the row that the next is about
     of_steps: bool
 
     @classmethod
-    def new(cls, *, of_steps: bool) -> "Notes":
+    def new(cls, dimension: int, *, of_steps: bool) -> "Notes":
         heads, devices, details = (np.zeros(CAPACITY, dtype) for dtype in (NOTE, DEVICE, DETAIL))
-        return cls(heads, devices, details, np.zeros(2, dtype=np.int64), of_steps)
+        observations = np.zeros((CAPACITY, dimension))
+        return cls(heads, devices, details, observations, np.zeros(2, dtype=np.int64), of_steps)
 
 
 @subroutine

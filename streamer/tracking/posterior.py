@@ -6,6 +6,7 @@ import numpy as np
 
 from streamer.arrays import Floats, Ints, Record, Records, kernel, subroutine
 from streamer.engine.forward import LOG2_ALPHA
+from streamer.tracking.remaining import time_left
 from streamer.tracking.rules import Course
 from streamer.tracking.state import States
 
@@ -49,6 +50,8 @@ def describe(course: Course, shares: Floats, belief: Floats, device: Record, det
     detail.state_entropy = max(entropy, 0.0)
     detail.programme = programme if device.in_cycle and shares[programme] > 0 else -1
     detail.remaining = detail.remaining_low = detail.remaining_high = math.nan
+    if device.in_cycle:
+        detail.remaining, detail.remaining_low, detail.remaining_high = time_left(course.time_left, belief)
 
 
 @kernel

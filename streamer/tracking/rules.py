@@ -14,8 +14,11 @@ from streamer.engine.model import Model
 from streamer.engine.schema import Alerts, Reports
 from streamer.engine.weights import as_weights
 from streamer.errors import InputError
+from streamer.tracking.remaining import TimeLeft, time_left_of
+from streamer.tracking.setbacks import Setbacks, setbacks_of
 
 SYMBOLS, BINS, GAUSSIANS = range(3)
+FALL_BACK = 0.1  # in a model with setbacks, a fall in progress that is more than a wobble
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Limits(NamedTuple):
     surprise: float
     unexplained_for: float
     no_progress: float
+    stuck_for: float
+    paused_for: float
     phase_seconds: Floats
 
 
@@ -68,6 +73,7 @@ class Course(NamedTuple):
     programme_of_state: Ints
     positions: Floats
     loop_back: float  # a fall in progress that only a loop explains
+    time_left: TimeLeft
 
 
 class Scratch(NamedTuple):
@@ -83,6 +89,7 @@ class Rules(NamedTuple):
     limits: Limits
     emitter: Emitter
     course: Course
+    setbacks: Setbacks
     scratch: Scratch
 
 
@@ -105,7 +112,7 @@ def rules_of(model: Model, settings: Settings) -> Rules:
         results=np.zeros((2, 1)),
         shares=np.zeros(max(len(phases.names), len(phases.programmes))),
     )
-    return Rules(timing, _limits(model, alerts), emitter, _course(model), scratch)
+    return Rules(timing, _limits(model, alerts), emitter, *_course(model), scratch)
 
 
 def _overridden(brought: Alerts, overrides: Alerts) -> Alerts:
@@ -135,6 +142,8 @@ def _limits(model: Model, alerts: Alerts) -> Limits:
         surprise=or_none(alerts.unexplained.above_bits),
         unexplained_for=float(alerts.unexplained.for_),
         no_progress=or_none(alerts.stalled.after),
+        stuck_for=or_none(alerts.stalled.stuck_for),
+        paused_for=or_none(alerts.stalled.paused_for),
         phase_seconds=np.array([or_none(by_phase.get(name)) for name in names]),
     )
 
@@ -150,7 +159,7 @@ def _emitter(model: Model) -> Emitter:
     return Emitter(GAUSSIANS, table, np.zeros(0), emissions.pool, gaussians.new_scratch(emissions.pool))
 
 
-def _course(model: Model) -> Course:
+def _course(model: Model) -> tuple[Course, Setbacks]:
     phases, idle = model._phases, model._phases.idle
     exit_ = np.zeros(len(idle)) if model.exit is None else model.exit.copy()
     absorbing = (np.count_nonzero(model.transitions, axis=1) == 1) & (np.diag(model.transitions) > 0)
@@ -161,18 +170,21 @@ def _course(model: Model) -> Course:
         )
     sources, targets = np.nonzero(model.transitions)
     falls = (phases.positions[sources] - phases.positions[targets])[~idle[sources]]
-    return Course(
+    resting = _first_with_mass(model.start * idle, idle.astype(float))
+    course = Course(
         edges=model._edges,
         opening=as_weights(opening) if idle.any() else model._start,
-        resting=as_weights(_first_with_mass(model.start * idle, idle.astype(float))),
+        resting=as_weights(resting),
         has_idle=bool(idle.any()),
         ended=np.where(idle | (absorbing & (exit_ == 0)), 1.0, exit_),
         exit=exit_,
         phase_of_state=phases.of_state,
         programme_of_state=phases.programme_of_state,
         positions=phases.positions,
-        loop_back=float(falls[falls > 0].min(initial=math.inf) / 2),
+        loop_back=FALL_BACK if model._file.setbacks else float(falls[falls > 0].min(initial=math.inf) / 2),
+        time_left=time_left_of(model),
     )
+    return course, setbacks_of(model, opening, resting)
 
 
 def _first_with_mass(preferred: Floats, otherwise: Floats) -> Floats:

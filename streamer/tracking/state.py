@@ -50,6 +50,10 @@ DEVICE = np.dtype(
         ("peak", "<f8"),
         ("peak_since", "<f8"),
         ("phase_since", "<f8"),
+        ("depth", "<f8"),  # how far into its chain the cycle has been
+        ("unbroken_until", "<f8"),  # when it was last sure that no new cycle had begun
+        ("active_before_break", "<f8"),  # last_active, as it was then
+        ("ends_well", "?"),  # if it had ended then, it would have finished
         ("phase", "<i2"),
         ("in_cycle", "?"),
         ("starts_next", "?"),  # the next step begins a cycle, whatever its reading
@@ -59,6 +63,8 @@ DEVICE = np.dtype(
         ("surprise", "<f8"),  # bits a step, as a moving mean
         ("uncertain_since", "<f8"),
         ("unexplained_since", "<f8"),
+        ("held_since", "<f8"),  # in stuck or paused states
+        ("is_paused", "?"),  # rather than stuck
     ]
 )
 
@@ -66,7 +72,7 @@ NEW_DEVICE = np.zeros((), DEVICE)
 NEW_DEVICE["phase"] = NO_PHASE
 for _field in ("offline_since", "next_due", "uncertain_since", "unexplained_since", "counter_before_drop"):
     NEW_DEVICE[_field] = math.inf
-NEW_DEVICE["counter_overdue"] = math.inf
+NEW_DEVICE["counter_overdue"] = NEW_DEVICE["held_since"] = math.inf
 for _field in ("counter", "surprise"):
     NEW_DEVICE[_field] = math.nan
 

@@ -41,7 +41,7 @@ class Tracker:
         self.names: list[str] = []
         self.cycle_ids: dict[int, str] = {}  # by their keys
         self._free_rows: list[int] = []
-        self._notes = Notes.new(of_steps=notes_steps)
+        self._notes = Notes.new(model._emissions.dimension, of_steps=notes_steps)
         self._new_device = self._first_state()
 
     def add(self, name: str) -> int:
@@ -104,6 +104,10 @@ class Tracker:
                 yield Noted(notes.heads[:count], notes.devices[:count], notes.details[:count])
             if done == len(batch.rows):
                 return
+
+    def observations(self) -> Floats:
+        """What each of the latest notes stepped on, if it is a step."""
+        return self._notes.observations[: self._notes.cursor[COUNT]]
 
     def without_values(self, rows: Ints, times: Floats, flags: int) -> Batch:
         values, zeros = np.zeros((len(rows), self.states.signals.shape[2])), np.zeros_like(rows)

@@ -1,0 +1,98 @@
+"""streamer learn"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from streamer.cli import recording_options as flags
+from streamer.errors import InputError
+
+
+def learn(
+    recordings: Annotated[
+        list[Path],
+        typer.Argument(metavar="RECORDING...", help="Files or folders, of one or more like devices."),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="A .json or .yaml file.")],
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the cycles, programmes and phases.")
+    ] = None,
+    false_alarms: Annotated[
+        float,
+        typer.Option(metavar="SHARE", help="The share of healthy cycles that may alert. More is quicker."),
+    ] = 0.02,
+    scale: Annotated[float, typer.Option(metavar="FACTOR", help="Multiplies each value.")] = 1.0,
+    counter: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="The value is an energy counter: kWh, Wh, Wmin or J.")
+    ] = None,
+    reports: Annotated[
+        str | None,
+        typer.Option(metavar="HOW", help="periodic or on_change. By default, as the readings look."),
+    ] = None,
+    device: flags.Devices = None,
+    monitor: flags.Monitor = None,
+    time_column: flags.TimeColumn = None,
+    value_column: flags.ValueColumns = None,
+    device_column: flags.DeviceColumn = None,
+    cycle_column: flags.CycleColumn = None,
+    date_order: flags.DateOrder = None,
+    timezone: flags.Timezone = None,
+    time_unit: flags.TimeUnit = None,
+    decimal_mark: flags.DecimalMark = None,
+) -> None:
+    """Learn a model, with time left and alert limits, from raw recordings."""
+    from streamer.learning import learner
+    from streamer.readings.recordings import ReadOptions, read_recordings
+
+    for path in filter(None, (output, report)):
+        _check_target(path, recordings)
+    options = ReadOptions(
+        time_column=time_column,
+        value_columns=tuple(value_column or ()),
+        device_column=device_column,
+        cycle_column=cycle_column,
+        devices=tuple(device or ()),
+        monitor=monitor,
+        date_order=date_order,
+        timezone=timezone,
+        time_unit=time_unit,
+        decimal_mark=decimal_mark,
+    )
+    recording = read_recordings(recordings, options, dimension=1 if counter else None)
+    for omission in recording.left_out:
+        _tell(str(omission))
+    settings: dict[str, Any] = {"scale": scale, "counter": counter, "reports": reports}
+    try:
+        learned = learner.learn(recording, false_alarms=false_alarms, progress=_tell, **settings)
+    except InputError as error:
+        raise InputError(f"{recordings[0]}: {error}") from None
+    learned.model.save(output)
+
+    print(f"{learned.summary}\n\nWrote {output}.")
+    needed = [f"scale: {scale:g}"] * (scale != 1) + [f"counter: {counter}"] * bool(counter)
+    if learned.summary.by_batch:
+        needed.append("cycle: (the path of the batch id)")
+    if needed:
+        print(f"Its monitor in the config needs {' and '.join(needed)}.")
+    for warning in learned.summary.warnings:
+        _tell(f"Warning: {warning}")
+    if report:
+        from streamer.learning.report import save_report
+
+        save_report(learned.summary, recording.columns, report)
+
+
+def _check_target(path: Path, recordings: list[Path]) -> None:
+    """Before the work, and not after it."""
+    if path.resolve() in map(Path.resolve, recordings):
+        raise InputError(f"{path}: is a recording, and would be overwritten")
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; name a file")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}")
+
+
+def _tell(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,0 +1,155 @@
+"""The emissions that all states share: bins for a power reading, and a pool of Gaussians for the rest."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints
+from streamer.learning.hdp.clusters import cluster
+from streamer.learning.levels import Levels
+from streamer.learning.passes import Frames
+from streamer.readings.values import LARGEST_VALUE
+
+BIN_RATIO = 1.2
+NARROW, WIDE = 0.6, 2.0  # spreads, in bins
+WIDE_STEPS = 3.0  # the wide spread counts for this many steps, so it fades as a state sees more
+STRAY = 0.02  # the share of readings that may be like any in the cycle
+UNHEARD_OF = 1e-6
+MOST_GAUSSIANS = 48
+LETTERS_A_STEP = 5
+
+
+class Alphabet:
+    size: int
+    narrow: Floats  # (K, K): how a letter that was seen lends weight to its neighbours
+    wide: Floats
+    stray: Floats  # (K,) a reading that is out of place
+
+    def spell(self, values: Floats) -> tuple[Ints, Floats]:
+        raise NotImplementedError
+
+    def document(self, emissions: dict[str, Floats]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def frames(self, cycles: Sequence[Floats]) -> Frames:
+        return Frames(*self.spell(np.concatenate(cycles)), np.cumsum([0, *map(len, cycles)]))
+
+    def count(self, letters: Ints, likelihoods: Floats) -> Floats:
+        """(T, K): each step shared among its letters."""
+        counts = np.zeros((len(letters), self.size + 1))
+        shares = likelihoods / likelihoods.sum(axis=1, keepdims=True)
+        np.add.at(counts, (np.arange(len(letters))[:, None], letters), shares)
+        return counts[:, :-1]
+
+    def total(self, values: Floats) -> Floats:
+        letters, likelihoods = self.spell(values)
+        shares = likelihoods / likelihoods.sum(axis=1, keepdims=True)
+        return np.bincount(letters.ravel(), shares.ravel(), self.size + 1)[:-1].astype(float)
+
+    def estimate(self, counts: Floats) -> Floats:
+        """Emission probabilities (..., K) from counts. The fewer there are, the broader."""
+        seen = counts.sum(axis=-1, keepdims=True) + 1e-9
+        own = (counts @ self.narrow + WIDE_STEPS * (counts / seen) @ self.wide) / (seen + WIDE_STEPS)
+        return normalised(own + (STRAY + 0.2 / (seen + 2)) * self.stray)
+
+
+class Bins(Alphabet):
+    """Each a fixed ratio wider than the last, since a pump's 10 W matter as much as a heater's 500."""
+
+    def __init__(self, levels: Levels, working: Floats) -> None:
+        self.levels = levels
+        quiet, threshold = levels.quiet - levels.floor, levels.working - levels.floor
+        seen = working[~np.isnan(working)] - levels.floor
+        top = max(1.15 * float(np.quantile(seen, 0.999)), BIN_RATIO**2 * threshold)
+        below, above = (
+            max(1, round(np.log(r) / np.log(BIN_RATIO))) for r in (threshold / quiet, top / threshold)
+        )
+        edges = np.r_[np.geomspace(quiet, threshold, below + 1), np.geomspace(threshold, top, above + 1)[1:]]
+        # The first bin is below rest, and the last above all that was seen: neither is ever expected.
+        lowest = levels.floor - max(4 * threshold, 0)
+        self.edges = np.r_[-2 * LARGEST_VALUE, lowest, levels.floor + edges, 2 * LARGEST_VALUE]
+        self.size = len(self.edges) - 1
+        self.at_rest = 1
+        self.first_working = below + 2
+        self.usual = np.r_[0.0, np.ones(self.size - 2), 0.0]
+        self.narrow, self.wide = self._spread(NARROW), self._spread(WIDE)
+        self.stray = normalised(normalised(self.total(working) @ self.wide) + normalised(self.usual))
+        self.stray += UNHEARD_OF / STRAY
+
+    def _spread(self, bins: float) -> Floats:
+        # Rest is further from its neighbour than other bins are: it reaches down to nothing.
+        places = np.arange(self.size) - 2.0 * (np.arange(self.size) <= self.at_rest)
+        return normalised(np.exp(-0.5 * ((places[:, None] - places) / bins) ** 2) * self.usual + 1e-300)
+
+    def spell(self, values: Floats) -> tuple[Ints, Floats]:
+        letters = np.searchsorted(self.edges, values, side="right").astype(np.int64) - 1
+        return np.where(np.isnan(values), self.size, letters), np.ones(values.shape)
+
+    def document(self, emissions: dict[str, Floats]) -> dict[str, Any]:
+        inner = [float(f"{edge:.6g}") for edge in self.edges[1:-1]]
+        if len(set(inner)) < len(inner):
+            inner = self.edges[1:-1].tolist()
+        return {
+            "type": "categorical",
+            "symbols": ["below", *map(str, inner)],
+            "bins": [self.edges[0].item(), *inner, self.edges[-1].item()],
+            "probabilities": {state: rounded(row) for state, row in emissions.items()},
+        }
+
+
+class Gaussians(Alphabet):
+    """Clusters of the steps, and a last Gaussian as broad as them all."""
+
+    def __init__(self, values: Floats, rng: np.random.Generator) -> None:
+        centre, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+        spread = np.where(spread > 0, spread, np.maximum(0.1 * np.abs(centre), 1e-3))
+        points = np.nan_to_num((values - centre) / spread)[~np.isnan(values).all(axis=1)]
+        labels = cluster(points, int(np.clip(len(points) // 12, 2, MOST_GAUSSIANS)), rng)
+        groups = [points[labels == label] for label in np.unique(labels)]
+        means = np.array([group.mean(axis=0) for group in groups])
+        variances = np.array([group.var(axis=0) for group in groups])
+        variances += np.median(variances, axis=0) + 0.03**2
+        self.means = np.vstack([means * spread + centre, centre])
+        self.variances = np.vstack([variances, np.full(len(centre), 2.0)]) * spread**2
+        self.size = len(self.means)
+        distances = ((means[:, None] - means) ** 2 / (variances[:, None] + variances)).sum(axis=2)
+        self.narrow, self.wide = np.eye(self.size), np.eye(self.size)
+        self.wide[:-1, :-1] = normalised(np.exp(-distances / 4))
+        self.stray = self.narrow[-1]
+
+    def spell(self, values: Floats) -> tuple[Ints, Floats]:
+        logs = np.zeros((len(values), self.size))
+        for own, means, variances in zip(values.T, self.means.T, self.variances.T, strict=True):
+            logs -= 0.5 * np.nan_to_num((own[:, None] - means) ** 2 / variances + np.log(variances))
+        likelihoods = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -50))
+        logs[:, -1] = np.inf  # every state has the broad one
+        letters = np.ascontiguousarray(np.argsort(-logs, axis=1)[:, :LETTERS_A_STEP], dtype=np.int64)
+        likelihoods = np.take_along_axis(likelihoods, letters, axis=1)
+        letters[np.isnan(values).all(axis=1)] = self.size
+        return letters, likelihoods
+
+    def estimate(self, counts: Floats) -> Floats:
+        """Tracking pays for each weight that is not zero."""
+        weights = super().estimate(counts)
+        return normalised(weights * ((weights > 0.005) | (self.stray > 0)))
+
+    def document(self, emissions: dict[str, Floats]) -> dict[str, Any]:
+        return {
+            "type": "gaussian_mixture",
+            "means": self.means.tolist(),
+            "covariances": [np.diag(row).tolist() for row in self.variances],
+            "weights": {state: rounded(row) for state, row in emissions.items()},
+        }
+
+
+def normalised(weights: Floats) -> Floats:
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def rounded(weights: Floats) -> list[float]:
+    """Probabilities short enough to read, which still sum to 1."""
+    shares = [float(f"{share:.3g}") for share in normalised(weights).tolist()]
+    largest = int(np.argmax(shares))
+    shares[largest] = round(shares[largest] + 1 - sum(shares), 8)
+    return shares

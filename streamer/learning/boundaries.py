@@ -1,0 +1,152 @@
+"""Where cycles begin and end, from the steps in which a device is working.
+
+A quiet spell is a soak if it is short beside the cycle that bridging it gives, and an end if what
+lies on each side of it is a whole cycle.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from streamer.arrays import Bools, Floats, Ints
+from streamer.learning.levels import weighted_quantile
+
+LONGEST_SOAK = 0.45  # of a cycle
+BRIEF = 600.0  # seconds: a cycle may have any number of quiet spells up to this, but few longer ones
+MOST_SOAKS = 2
+SLIGHT = 0.06  # of a cycle's working time: a blip
+ALIKE = 0.25  # in the logarithms of length and energy
+
+
+class Bursts:
+    """Unbroken runs of working steps. A group of them is (first, the one after the last)."""
+
+    def __init__(self, ticks: Ints, power: Floats, period: float) -> None:
+        begins = np.flatnonzero(np.diff(ticks, prepend=ticks[0] - 2) > 1)
+        self.period = period
+        self.first = ticks[begins]
+        self.last = ticks[np.r_[begins[1:], len(ticks)] - 1]
+        self.gaps = self.first[1:] - self.last[:-1] - 1  # after each
+        self._work = np.r_[begins, len(ticks)]
+        self._energy = np.r_[0, np.cumsum(power)][self._work]
+
+    def grouped(self, pause: float) -> Ints:
+        cuts = np.r_[0, np.flatnonzero(self.gaps > pause) + 1, len(self.first)]
+        return np.column_stack([cuts[:-1], cuts[1:]])
+
+    def length(self, groups: Ints) -> Ints:
+        return self.last[groups[..., 1] - 1] - self.first[groups[..., 0]] + 1
+
+    def work(self, groups: Ints) -> Ints:
+        return self._work[groups[..., 1]] - self._work[groups[..., 0]]
+
+    def energy(self, groups: Ints) -> Floats:
+        return self._energy[groups[..., 1]] - self._energy[groups[..., 0]]
+
+    def shape(self, groups: Ints) -> Floats:
+        return np.log(np.stack([self.work(groups), self.energy(groups)], axis=-1))
+
+    def typical(self, measure: Floats | Ints, groups: Ints) -> float:
+        """The median over the time spent working, which no number of blips can move."""
+        return weighted_quantile(measure, self.work(groups), 0.5)
+
+
+def group_into_cycles(bursts: Bursts) -> Ints:
+    pause = _longest_soak(bursts)
+    return _split_back_to_back(bursts, bursts.grouped(_pause_of_a_regular_machine(bursts, pause)))
+
+
+def _pauses(longest: float) -> Floats:
+    return np.unique(np.rint(1.2 ** np.arange(np.log(longest + 1) / np.log(1.2) + 1)))
+
+
+def _longest_soak(bursts: Bursts) -> float:
+    soaks_before = np.r_[0, np.cumsum(bursts.gaps * bursts.period > BRIEF)]
+    found = 0.0
+    for pause in _pauses(86400 / bursts.period):
+        if pause > 4 * max(found, 1) and pause * bursts.period > BRIEF:
+            break
+        groups = bursts.grouped(pause)
+        length = bursts.length(groups)
+        soaks = bursts.typical(soaks_before[groups[:, 1] - 1] - soaks_before[groups[:, 0]], groups)
+        busy = soaks == 0 or bursts.typical(bursts.work(groups) / length, groups) >= 0.5
+        if pause <= LONGEST_SOAK * bursts.typical(length, groups) and soaks <= MOST_SOAKS and busy:
+            found = pause
+    return found
+
+
+def _pause_of_a_regular_machine(bursts: Bursts, pause: float) -> float:
+    """Cycles that always follow each other closely look like one long one, made of like parts."""
+    whole = bursts.grouped(pause)
+    for shorter in [*_pauses(pause)[::-1], 0.0]:
+        parts = bursts.grouped(shorter)
+        length = bursts.typical(bursts.length(parts), parts)
+        if len(parts) < 3 or length < 15 or length > bursts.typical(bursts.length(whole), whole) / 2.5:
+            continue
+        shapes, energy = bursts.shape(parts), bursts.energy(parts)
+        usual = _is_near(shapes, np.array([bursts.typical(column, parts) for column in shapes.T]))
+        if energy[usual].sum() >= 0.9 * energy.sum():
+            return float(shorter)
+        if not usual.all():  # perhaps two programmes, each far longer than the gaps
+            second = np.array([bursts.typical(column[~usual], parts[~usual]) for column in shapes.T])
+            usual |= _is_near(shapes, second)
+            if energy[usual].sum() >= 0.95 * energy.sum() and len(parts) >= 6 * len(whole):
+                return float(shorter)
+    return pause
+
+
+def _is_near(shapes: Floats, shape: Floats) -> Bools:
+    return np.abs(shapes - shape).max(axis=-1) < ALIKE
+
+
+def _split_back_to_back(bursts: Bursts, groups: Ints) -> Ints:
+    work = bursts.typical(bursts.work(groups), groups)
+    known = bursts.shape(groups[bursts.work(groups) > 2 * SLIGHT * work])[-2000:]
+    needed = max(2, 0.015 * len(known))
+
+    def support(first: int, after: int) -> int:
+        return int(_is_near(known, bursts.shape(np.array([first, after]))).sum())
+
+    def split(first: int, after: int) -> list[tuple[int, int]]:
+        whole = support(first, after)
+        gaps = bursts.gaps[first : after - 1]
+        for cut in (first + 1 + np.argsort(-gaps, kind="stable")[:8]).tolist():
+            sides = sorted([support(first, cut), support(cut, after)])
+            very_long = bursts.work(np.array([first, after])) > 2.5 * work
+            if (sides[0] >= needed and sides[1] > 2 * whole) or (very_long and sides[1] > max(needed, whole)):
+                return split(first, cut) + split(cut, after)
+        return [(first, after)]
+
+    return np.array([part for first, after in groups.tolist() for part in split(first, after)])
+
+
+def trim_blips(bursts: Bursts, groups: Ints) -> Ints:
+    """Drop what is no part of the programme: stray blips near a cycle, and tumbles after its end."""
+    work = bursts.typical(bursts.work(groups), groups)
+    groups = groups[bursts.work(groups) > 2 * SLIGHT * work]
+    near = max(2, 0.04 * bursts.typical(bursts.length(groups), groups))
+    pieces = []
+    for first, after in groups.tolist():
+        cuts = [first, *(first + 1 + np.flatnonzero(bursts.gaps[first : after - 1] > near / 2)), after]
+        pieces.append(np.array(list(pairwise(cuts))))
+    slight = [bursts.work(own) <= SLIGHT * work for own in pieces]
+    # A last blip that many cycles have, at much the same time, is the programme's own.
+    tails = [bursts.gaps[own[1:, 0] - 1][small[1:]] for own, small in zip(pieces, slight, strict=True)]
+    longest = np.array([gaps.max() for gaps in tails if len(gaps)])
+
+    def is_usual(gap: int) -> bool:
+        return gap <= near or np.sum(np.abs(longest - gap) <= 0.2 * gap + 1) >= max(2, 0.06 * len(groups))
+
+    trimmed = []
+    for own, small in zip(pieces, slight, strict=True):
+        if small.all():
+            trimmed.append((own[0, 0], own[-1, 1]))
+            continue
+        first, last = np.flatnonzero(~small)[[0, -1]]
+        while first > 0 and bursts.gaps[own[first, 0] - 1] <= near:
+            first -= 1
+        gaps = bursts.gaps[own[last + 1 :, 0] - 1]
+        if not (len(gaps) >= 3 and gaps[1:].max() <= 1.3 * gaps[1:].min() + 1):
+            last += next((index for index, gap in enumerate(gaps) if not is_usual(gap)), len(gaps))
+        trimmed.append((own[first, 0], own[last, 1]))
+    return np.array(trimmed)

@@ -1,0 +1,91 @@
+"""Alert limits and the width of the interval, from cycles that the model was not fitted to."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from streamer.arrays import Floats
+from streamer.learning.trials import Trial
+from streamer.tracking.remaining import HIGH, LEAST_WIDTH, LOW
+
+# How the false alarms that are allowed are shared among the limits.
+STUCK, PAUSED, UNEXPLAINED, UNCERTAIN = 0.5, 0.25, 0.15, 0.1
+UNEXPLAINED_STEPS, UNCERTAIN_STEPS = 3, 15
+
+
+def limit(highest: Sequence[float] | Floats, rate: float, unit: float) -> float:
+    """A level that a share `rate` of new cycles will pass, given the highest that each past one reached.
+
+    It is the conformal rank where there are cycles enough for one. Beyond the highest seen, the tail is
+    taken to fall by a factor of e with each `unit`.
+    """
+    ranked, expected = np.sort(highest), rate * (len(highest) + 1)
+    rank = min(math.ceil(len(ranked) + 1 - expected), len(ranked))
+    return float(ranked[rank - 1] + unit * math.log1p(1 / expected))
+
+
+def alerts(trials: Sequence[Trial], rate: float, most_bits: float, has_setbacks: bool) -> dict[str, Any]:
+    period, lengths = trials[0].period, [trial.length for trial in trials]
+    usual = float(np.median(lengths)) * period
+    surprise = [_sustained(trial.devices["surprise"], UNEXPLAINED_STEPS) for trial in trials]
+    entropy = [
+        _sustained(t.devices["phase_entropy"] * t.devices["in_cycle"], UNCERTAIN_STEPS) for t in trials
+    ]
+    found: dict[str, Any] = {
+        "uncertain": {
+            "above_bits": round(max(limit(entropy, UNCERTAIN * rate, 0.25), 1.5), 2),
+            "for": UNCERTAIN_STEPS * period,
+        },
+        "unexplained": {
+            "above_bits": round(min(limit(surprise, UNEXPLAINED * rate, 1.0) + 1, most_bits), 2),
+            "for": UNEXPLAINED_STEPS * period,
+        },
+    }
+    if has_setbacks:
+        unit = max(0.04 * usual, period)
+        stuck = [(trial.since("held_since") * ~trial.devices["is_paused"]).max() for trial in trials]
+        paused = [
+            (trial.since("held_since") * trial.devices["is_paused"])[: trial.length].max() for trial in trials
+        ]
+        found["stalled"] = {
+            "stuck_for": _whole(limit(stuck, STUCK * rate, unit) + unit, period),
+            "paused_for": _whole(limit(paused, PAUSED * rate, unit) + 3 * unit, period),
+            # For a programme that the model does not know, only the length of the others is a guide.
+            "after": _whole(limit(np.array(lengths) * period, rate, usual / 2), period),
+        }
+    return found
+
+
+def phase_limit(trials: Sequence[Trial], phase: int, rate: float) -> float:
+    period = trials[0].period
+    longest = [(trial.since("phase_since") * (trial.devices["phase"] == phase)).max() for trial in trials]
+    usual = float(np.median([trial.length for trial in trials])) * period
+    return _whole(limit(longest, rate, max(0.2 * max(longest), 0.2 * usual, period)) + 2 * period, period)
+
+
+def widening(trials: Sequence[Trial]) -> float:
+    """How much wider the interval must be to hold the truth as often as it claims."""
+    needed = []
+    for trial in trials:
+        low, median, high = (trial.said(f"remaining{end}") for end in ("_low", "", "_high"))
+        truth = trial.seconds_left()
+        needed.append(
+            np.maximum(low - truth, truth - high) / (high - low + trial.period + LEAST_WIDTH * median)
+        )
+    weights = np.concatenate([np.full(len(own), 1 / len(own)) for own in needed])
+    share = min((HIGH - LOW) * (1 + 0.5 / len(trials)), 0.9)
+    found = np.quantile(np.concatenate(needed), share, weights=weights, method="inverted_cdf")
+    return round(float(np.clip(found, -0.3, 3)), 3)
+
+
+def _sustained(levels: Floats, steps: int) -> float:
+    """The highest level that lasted for so many steps."""
+    padded = np.r_[np.nan_to_num(levels, nan=-1e3), np.full(steps + 1, -1e3)]
+    return float(sliding_window_view(padded, steps + 1).min(axis=1).max())
+
+
+def _whole(seconds: float, period: float) -> float:
+    return round(math.ceil(seconds / period) * period, 2)

@@ -1,0 +1,66 @@
+"""What a user should know before trusting a learned model."""
+
+import numpy as np
+
+from streamer.errors import InputError
+from streamer.learning.fitters import Fitter
+from streamer.learning.steps import Readings
+from streamer.tracking.wording import duration
+
+ENOUGH_CYCLES = 20
+ENOUGH_STEPS = 20  # in a cycle
+SLOWEST_FOR_PULSES = 10.0  # seconds between spot readings
+REPORT_FASTER = (
+    "Make the plug report more often (Tasmota: TelePeriod 10 and PowerDelta; Zigbee2MQTT: the reporting "
+    "interval and change; ESPHome: update_interval)"
+)
+COUNT_FINER = (
+    "Give the counter more decimals (Tasmota: EnergyRes 5; ESPHome: accuracy_decimals), or read power"
+)
+
+
+def check_is_no_counter(readings: Readings) -> None:
+    own = readings.values[readings.usable & (readings.recording.device_rows == 0)]
+    if own.shape[1] == 1:
+        moves = np.diff(own[np.isfinite(own)])
+        if np.sum(moves > 0) > 20 * max(np.sum(moves < 0), 1):
+            raise InputError(
+                "the values only rise, like an energy counter's; give its unit, as in --counter kWh"
+            )
+
+
+def cautions(readings: Readings, fitter: Fitter, false_alarms: float) -> list[str]:
+    survey, count, found = fitter.survey, len(fitter.kept), []
+    if count < ENOUGH_CYCLES:
+        found.append(
+            f"With only {count} cycles, the alert limits are widened and the figures are rough. "
+            f"Learn again when there are {ENOUGH_CYCLES} or more."
+        )
+    elif false_alarms * (count + 1) < 1:
+        found.append(
+            f"{count} cycles cannot show a false-alarm rate of {false_alarms:.2%}, so the limits are widened."
+        )
+    if len(fitter.kept) < 0.7 * len(fitter.cycles):
+        found.append("Many cycles are unlike the others. Are these all devices of one kind?")
+
+    every = duration(readings.interval)
+    steps = np.median([len(fitter.values[cycle]) for cycle in fitter.kept])
+    spot = not readings.joules_per_count and readings.reports == "periodic"
+    if survey.on_demand and spot and readings.interval >= SLOWEST_FOR_PULSES:
+        found.append(
+            f"A reading every {every} misses short pulses, so a device that never sleeps may go unnoticed. "
+            f"{REPORT_FASTER}, or record its energy counter and give --counter."
+        )
+    elif steps < ENOUGH_STEPS and survey.period <= 2 * readings.interval:
+        found.append(f"A reading every {every} gives a cycle only {steps:.0f} step(s). {REPORT_FASTER}.")
+    if readings.joules_per_count and survey.levels:
+        rises = np.diff(readings.values[readings.usable & (readings.recording.device_rows == 0), 0])
+        joules = float(rises[rises > 1e-9].min(initial=np.inf)) * readings.joules_per_count
+        watts = joules / survey.period
+        if np.isfinite(watts) and watts > 0.1 * (survey.levels.peak - survey.levels.floor):
+            found.append(
+                f"The counter moves in steps of {joules / 3.6e6:.2g} kWh, which is {watts:.0f} W for "
+                f"{duration(survey.period)}, so lower levels blur and a stall there may go unnoticed. "
+                f"{COUNT_FINER}."
+            )
+    return found

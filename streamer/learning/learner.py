@@ -1,0 +1,156 @@
+"""`learn`: from a raw recording to a calibrated model. See docs/learning.md."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from streamer.engine.model import Model
+from streamer.engine.schema import Reports
+from streamer.errors import InputError
+from streamer.learning import calibration
+from streamer.learning.alphabet import Bins
+from streamer.learning.assessment import Assessment, assessed
+from streamer.learning.cautions import cautions, check_is_no_counter
+from streamer.learning.fitters import LEAST_CYCLES, Fitter, OnDemandFitter, ProgrammeFitter
+from streamer.learning.steps import Readings
+from streamer.learning.summary import Summary, summarised
+from streamer.learning.survey import Cycle, Survey, survey
+from streamer.learning.trials import Trial, stall_delays, try_cycles
+from streamer.readings.recordings import Recording
+from streamer.readings.source import JOULES_IN
+
+FALSE_ALARMS = 0.02
+FOLDS = 5
+MOST_CYCLES = 400  # the latest
+MOST_STALLS = 40
+MOST_BITS = 12.0  # a level that no cycle reached is always more surprising than this
+
+Document = dict[str, Any]
+
+
+class TooFewCyclesError(InputError):
+    """The recording may do once it is longer."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    model: Model
+    summary: Summary
+
+
+def learn(
+    recording: Recording,
+    *,
+    false_alarms: float = FALSE_ALARMS,
+    scale: float = 1.0,
+    counter: str | None = None,
+    reports: Reports | None = None,
+    seed: int = 0,
+    progress: Callable[[str], object] = lambda _: None,
+) -> Learned:
+    """Learn one model from a recording of like devices, or raise InputError.
+
+    `false_alarms` is the share of healthy cycles that may raise an alert. `scale`, `counter` and `reports`
+    are as in a monitor's config. `progress` is told what is being done.
+    """
+    if not 0 < false_alarms <= 0.5:
+        raise InputError(f"--false-alarms is {false_alarms:g}; give a share above 0 and up to 0.5, like 0.02")
+    progress("Finding cycles")
+    readings = _readings(recording, scale, counter, reports)
+    found = survey(readings)
+    whole = _whole_cycles(found, LEAST_CYCLES)[-MOST_CYCLES:]
+    progress(f"Fitting {len(whole)} cycles")
+    fitter = (OnDemandFitter if found.on_demand else ProgrammeFitter)(found, whole, seed)
+    progress("Calibrating")
+    document, expected = _cross_validated(fitter, false_alarms, seed)
+    about = {
+        "format": 1,
+        "description": f"Learned from {len(fitter.kept)} cycles",
+        "values": ["power"] if counter else list(recording.columns),
+        "period": found.period,
+        "reports": readings.reports,
+        "alerts": document["alerts"],
+    }
+    model = Model.from_dict(about | document)
+    said = cautions(readings, fitter, false_alarms)
+    return Learned(model, summarised(model, fitter, expected, said))
+
+
+def assess(
+    model: Model,
+    recording: Recording,
+    *,
+    since: float = -math.inf,
+    scale: float = 1.0,
+    counter: str | None = None,
+    seed: int = 0,
+) -> Assessment:
+    """How a model does on the recording's whole cycles that start after `since`, taking them as healthy."""
+    if recording.values.shape[1] != model._emissions.dimension or not model._file.period:
+        raise InputError("only a model with a period, and with the recording's values, can be assessed")
+    found = survey(_readings(recording, scale, counter, model._file.reports), model._file.period)
+    cycles = [cycle.values for cycle in _whole_cycles(found, 1, since)][-MOST_CYCLES:]
+    delays = stall_delays(model, found, cycles[-MOST_STALLS:], np.random.default_rng(seed))
+    return assessed(try_cycles(model, found, cycles), delays)
+
+
+def _readings(recording: Recording, scale: float, counter: str | None, reports: Reports | None) -> Readings:
+    units = {unit.lower(): joules for unit, joules in JOULES_IN.items()}
+    if counter is not None and counter.lower() not in units:
+        raise InputError(f"--counter is {counter!r}; use {', '.join(JOULES_IN)}")
+    if not (scale and math.isfinite(scale)):
+        raise InputError(f"--scale is {scale:g}; give a number other than 0")
+    if reports not in (None, "periodic", "on_change"):
+        raise InputError(f"--reports is {reports!r}; use periodic or on_change")
+    readings = Readings(recording, scale, units[counter.lower()] if counter else 0.0, reports)
+    if not counter:
+        check_is_no_counter(readings)
+    return readings
+
+
+def _whole_cycles(found: Survey, least: int, since: float = -math.inf) -> list[Cycle]:
+    whole = [cycle for cycle in found.cycles if not cycle.flaw and cycle.start > since]
+    if len(whole) < least:
+        broken = sum(bool(cycle.flaw) for cycle in found.cycles)
+        aside = f", and {broken} cut off, with gaps or far too long" if broken else ""
+        raise TooFewCyclesError(f"found {len(whole)} whole cycle(s){aside}; record at least {least}")
+    return whole
+
+
+def _cross_validated(fitter: Fitter, rate: float, seed: int) -> tuple[Document, Assessment]:
+    """The calibrated model, and what to expect of it. No figure comes from a cycle that set its limits."""
+    kept, found, rng = fitter.kept, fitter.survey, np.random.default_rng(seed)
+    folds = [kept[first::FOLDS] for first in range(min(FOLDS, len(kept)))]
+    held_out = [[fitter.values[cycle] for cycle in fold] for fold in folds]
+    documents = [fitter.document(np.setdiff1d(kept, fold)) for fold in folds]
+    trials = [
+        try_cycles(Model.from_dict(document), found, cycles)
+        for document, cycles in zip(documents, held_out, strict=True)
+    ]
+    tested, delays = [], []
+    for index, (document, cycles) in enumerate(zip(documents, held_out, strict=True)):
+        others = [trial for own in trials[:index] + trials[index + 1 :] for trial in own]
+        model = Model.from_dict(_calibrated(fitter, document, others, rate))
+        tested += try_cycles(model, found, cycles)
+        delays += stall_delays(model, found, cycles[-MOST_STALLS // FOLDS :], rng).tolist()
+    everything = [trial for own in trials for trial in own]
+    return _calibrated(fitter, fitter.document(kept), everything, rate), assessed(tested, np.array(delays))
+
+
+def _calibrated(fitter: Fitter, document: Document, trials: Sequence[Trial], rate: float) -> Document:
+    most_bits = MOST_BITS if isinstance(fitter.alphabet, Bins) else math.inf
+    document = document | {
+        "alerts": calibration.alerts(trials, rate, most_bits, "setbacks" in document),
+        "remaining": document["remaining"] | {"widen": calibration.widening(trials)},
+    }
+    if fitter.survey.on_demand:  # every fold has the same phases, in the same order
+        document["phases"] = {
+            name: phase
+            if phase.get("idle")
+            else {"limit": calibration.phase_limit(trials, index, rate)} | phase
+            for index, (name, phase) in enumerate(document["phases"].items())
+        }
+    return document

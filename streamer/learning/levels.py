@@ -1,0 +1,61 @@
+"""Which readings mean that a device is at rest, and which that it is working."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamer.arrays import Bools, Floats, Ints
+
+WORKING = 0.01  # of the peak: 20 W for a 2 kW heater, which is above a display and below a pump
+LOW = 0.05  # of the peak: no device rests above this
+LEAST_REST = 0.05  # of the time
+SPIKES = 5  # this many of the highest steps may be glitches
+
+
+@dataclass(frozen=True)
+class Levels:
+    column: int  # the value that shows it best
+    floor: float
+    rest: float  # the usual value at rest
+    quiet: float  # all below this is one level, such as unplugged and standby
+    working: float  # above this, a cycle is under way
+    peak: float
+
+
+def find_levels(values: Floats) -> Levels | None:
+    """None for a device that never rests."""
+    found = [_levels(column, own[~np.isnan(own)]) for column, own in enumerate(values.T)]
+    share, levels = max(found, key=lambda pair: pair[0])
+    return levels if share >= LEAST_REST else None
+
+
+def _levels(column: int, values: Floats) -> tuple[float, Levels | None]:
+    """The levels, and the share of the time that is spent at rest."""
+    if len(values) <= 2 * SPIKES:
+        return 0.0, None
+    floor = float(np.quantile(values, 0.02))
+    above = np.clip(values - floor, 0, np.partition(values, -SPIKES)[-SPIKES] - floor)
+    if not above.any():
+        return 0.0, None
+    # Weighted by squares, a few minutes of heating count for more than months of standby.
+    peak = weighted_quantile(above, above**2, 0.5)
+    begins, ends = runs_of(above < LOW * peak)
+    # Likewise long spells, which are rest, count for more than short ones, which may be a slow pump.
+    resting = weighted_quantile(above[above < LOW * peak], np.repeat(ends - begins, ends - begins), 0.95)
+    quiet = max(1.25 * resting, WORKING / 4 * peak)
+    working = max(quiet + WORKING / 4 * peak, WORKING * peak)
+    rest = float(np.median(values[above < quiet]))
+    levels = Levels(column, floor, rest, floor + quiet, floor + working, floor + peak)
+    return float(np.mean(above < working)), levels
+
+
+def runs_of(flags: Bools) -> tuple[Ints, Ints]:
+    """Where each run of True begins, and where it has ended."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def weighted_quantile(values: Floats | Ints, weights: Floats | Ints, share: float) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order], dtype=float)
+    return float(values[order[np.searchsorted(below, share * below[-1])]])

@@ -1,0 +1,112 @@
+"""Each programme's phases, found by `fit`, and names for them that people can read."""
+
+import warnings
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints
+from streamer.learning.hdp.fitting import fit
+from streamer.learning.hdp.report import FitWarning
+from streamer.learning.levels import Levels
+from streamer.learning.programmes import Library, Programme
+from streamer.tracking.wording import duration
+
+MOST_EXAMPLES = 12
+MOST_PHASES = 12
+SHORTEST_PHASE = 0.03  # of the chain; a shorter one is only the way from one level to the next
+LEVEL_NAMES = (("high", 0.5), ("medium", 0.1), ("low", 0.0))  # above these shares of the peak
+
+
+def programme_names(programmes: list[Programme], lengths: Ints, period: float) -> list[str]:
+    names = [duration(float(np.median(lengths[own.cycles])) * period) for own in programmes]
+    return [
+        f"{name} ({names[:index].count(name) + 1})" if name in names[:index] else name
+        for index, name in enumerate(names)
+    ]
+
+
+def label_steps(
+    library: Library, programmes: list[Programme], cycles: list[Floats], levels: Levels | None, seed: int
+) -> np.ndarray:
+    """The name of the phase of each step of the library, or "" in a cycle of no programme."""
+    bounds = library.frames.bounds
+    labels = np.full(bounds[-1], "", dtype=object)
+    for programme in programmes:
+        states = programme.chain.counts(library.frames, programme.cycles).states
+        examples = programme.cycles[
+            np.unique(np.linspace(0, len(programme.cycles) - 1, MOST_EXAMPLES).astype(int))
+        ]
+        aligned = np.concatenate([states[bounds[cycle] : bounds[cycle + 1]] for cycle in examples])
+        found = _fit_phases([cycles[cycle] for cycle in examples], levels, seed)
+        phases = np.maximum.accumulate(commonest(aligned, found, len(programme.chain)))
+        names = _names(_cuts(phases), aligned, np.concatenate([cycles[cycle] for cycle in examples]), levels)
+        for cycle in programme.cycles:
+            labels[bounds[cycle] : bounds[cycle + 1]] = names[states[bounds[cycle] : bounds[cycle + 1]]]
+    return labels
+
+
+def phases_of_states(library: Library, programme: Programme, labels: np.ndarray) -> list[str]:
+    """The phase that each state of a chain most often stands in."""
+    bounds = library.frames.bounds
+    steps = np.concatenate([np.arange(bounds[cycle], bounds[cycle + 1]) for cycle in programme.cycles])
+    states = programme.chain.counts(library.frames, programme.cycles).states[steps]
+    names, codes = np.unique(labels[steps].astype(str), return_inverse=True)
+    return names[commonest(states, codes, len(programme.chain))].tolist()
+
+
+def commonest(states: Ints, labels: Ints, count: int) -> Ints:
+    """Each state's commonest label. A state that no step reached takes after the one before it."""
+    votes = np.zeros((count, labels.max() + 1))
+    np.add.at(votes, (states, labels), 1)
+    reached = np.flatnonzero(votes.any(axis=1))
+    return votes.argmax(axis=1)[reached[(np.searchsorted(reached, np.arange(count), "right") - 1).clip(0)]]
+
+
+def _fit_phases(cycles: list[Floats], levels: Levels | None, seed: int) -> Ints:
+    if levels and cycles[0].shape[1] == 1:
+        cycles = [np.log1p((own - levels.floor).clip(0) / (levels.working - levels.floor)) for own in cycles]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FitWarning)  # phases are only names here: the chain does the tracking
+        model = fit(
+            cycles,
+            seed=seed,
+            exit=None,
+            max_states=MOST_PHASES,
+            max_components=12,
+            chains=2,
+            sweeps=30,
+            progress=False,
+        )
+    return np.array([model.states.index(state) for own in cycles for state in model.decode(own)[0]])
+
+
+def _cuts(phases: Ints) -> list[int]:
+    shortest, cuts = max(2, SHORTEST_PHASE * len(phases)), [0]
+    for change in (np.flatnonzero(np.diff(phases)) + 1).tolist():
+        if change - cuts[-1] >= shortest and len(phases) - change >= shortest:
+            cuts.append(change)
+    return [*cuts, len(phases)]
+
+
+def _names(cuts: list[int], states: Ints, values: Floats, levels: Levels | None) -> np.ndarray:
+    """By level and order, so that programmes which open alike share their first phases."""
+    names = np.empty(cuts[-1], dtype=object)
+    so_far: Counter[str] = Counter()
+    for first, after in pairwise(cuts):
+        kind = "phase"
+        if levels:
+            own = values[(first <= states) & (states < after), levels.column]
+            kind = _level_name(float(np.nanmedian(own)) if np.isfinite(own).any() else levels.rest, levels)
+        so_far[kind] += 1
+        names[first:after] = f"{kind}-{so_far[kind]}"
+    return names
+
+
+def _level_name(value: float, levels: Levels) -> str:
+    if value <= levels.quiet:
+        return "quiet"
+    return next(
+        name for name, share in LEVEL_NAMES if value - levels.floor > share * (levels.peak - levels.floor)
+    )

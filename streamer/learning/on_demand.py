@@ -1,0 +1,71 @@
+"""A short looping model for a device that works on demand, such as a printer.
+
+Between jobs such a device may keep warm with short pulses, and draw no more between them than it does
+asleep. So "ready" is a run of quiet states, which each pulse starts again.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from streamer.arrays import Floats
+from streamer.learning.alphabet import Alphabet, Bins, normalised
+from streamer.learning.assembly import Draft
+from streamer.learning.levels import Levels, runs_of
+
+SLEEP = "sleep"
+FULL_POWER = 0.25  # of the peak; a slow plug shows pulses only as a mean below this
+LONGEST_WAIT = 200  # steps
+
+
+def looping_draft(alphabet: Alphabet, levels: Levels, cycles: Sequence[Floats], quiet: Floats) -> Draft:
+    powers = [np.nan_to_num(cycle[:, levels.column], nan=levels.rest) for cycle in cycles]
+    waits = np.concatenate([np.diff(runs_of(power <= levels.working), axis=0)[0] for power in powers])
+    later = np.concatenate([np.diff(runs_of(_is_full(power, levels)), axis=0)[0][1:] for power in powers])
+    longest_pulse = int(np.quantile(later, 0.9)) + 1 if len(later) >= 2 * len(cycles) else 0
+    wait = min(int(1.25 * (np.quantile(waits, 0.999) if len(waits) else 0)) + 1, LONGEST_WAIT)
+    paths = [_path(power, levels, longest_pulse) for power in powers]
+    labels, values = np.concatenate(paths), np.concatenate(cycles)
+
+    def emissions(state: str) -> Floats:
+        own = alphabet.estimate(alphabet.total(values[labels == state]) + 0.1 * alphabet.stray)
+        if isinstance(alphabet, Bins):  # or a standby a little above rest would wake it
+            own[: alphabet.first_working] *= 1e-3
+        return normalised(own)
+
+    draft = Draft(alphabet)
+    waiting = [f"quiet-{step + 1}" for step in range(wait)]
+    draft.add("warm-up", emissions("warm-up"), "warm-up", 0.0)
+    draft.add("working", emissions("working"), "working", 0.25)
+    draft.add("pulse", emissions("pulse"), "ready", 0.5)
+    for step, state in enumerate(waiting):
+        draft.add(state, quiet, "ready", 0.5 + 0.5 * step / wait)
+    draft.add(SLEEP, quiet, SLEEP, 1.0)
+
+    moves = [move for path in paths for move in pairwise([*path, "quiet"])]
+    for state in ("warm-up", "working", "pulse"):
+        targets = {"working": "working", "pulse": "pulse", "quiet": waiting[0], state: state}
+        draft.link(state, {name: moves.count((state, label)) + 0.1 for label, name in targets.items()})
+    resumes = {target: moves.count(("quiet", target)) + 0.1 for target in ("working", "pulse")}
+    rate = min(sum(resumes.values()) / (np.sum(labels == "quiet") + wait * len(cycles)), 0.3)
+    for state, following in pairwise([*waiting, SLEEP]):
+        draft.link(state, resumes, rate / sum(resumes.values()))
+        draft.link(state, {following: 1 - rate})
+    draft.link(SLEEP, {SLEEP: 1, "warm-up": 1e-4})
+    draft.start = {SLEEP: 1.0}
+    return draft
+
+
+def _is_full(power: Floats, levels: Levels) -> np.ndarray:
+    return power - levels.floor > FULL_POWER * (levels.peak - levels.floor)
+
+
+def _path(power: Floats, levels: Levels, longest_pulse: int) -> np.ndarray:
+    path = np.where(power > levels.working, "pulse", "quiet").astype(object)
+    begins, ends = runs_of(_is_full(power, levels))
+    for begin, end in zip(begins, ends, strict=True):
+        if end - begin > longest_pulse:
+            path[begin:end] = "working"
+    path[: ends[0] if len(ends) and "quiet" not in path[: ends[0]] else 1] = "warm-up"
+    return path

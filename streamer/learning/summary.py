@@ -1,0 +1,109 @@
+"""What learning found, as plain data and as text."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from streamer.engine.model import Model
+from streamer.learning.assessment import Assessment
+from streamer.learning.fitters import Fitter, ProgrammeFitter
+from streamer.learning.levels import Levels
+from streamer.learning.survey import Cycle
+from streamer.tracking.wording import duration
+
+
+@dataclass(frozen=True)
+class ProgrammeSummary:
+    name: str
+    cycles: tuple[Cycle, ...]
+    phases: tuple[tuple[str, float], ...]  # and the seconds that each lasts in a usual cycle
+
+
+@dataclass(frozen=True)
+class Summary:
+    period: float
+    levels: Levels | None  # None for a device that never rests
+    by_batch: bool
+    programmes: tuple[ProgrammeSummary, ...]  # one with no phases, for a device that works on demand
+    set_aside: tuple[Cycle, ...]
+    limits: tuple[tuple[str, float], ...]  # what counts as a stall, and after how many seconds
+    expected: Assessment
+    warnings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return "\n".join([*self._found(), *self._course(), "", *self._figures()])
+
+    def overview(self) -> list[str]:
+        """The lines that a picture of the programmes does not replace."""
+        return [*self._found(), *self._figures()]
+
+    def _found(self) -> list[str]:
+        flaws = Counter(cycle.flaw for cycle in self.set_aside)
+        aside = ", ".join(f"{flaw}: {count}" for flaw, count in flaws.most_common())
+        rest = "The device never rests, and its batch id marks each cycle."
+        if self.levels:
+            rest = f"The device rests at {self.levels.rest:.3g} and works above {self.levels.working:.3g}."
+        return [
+            f"Learned from {self.expected.cycles} cycles"
+            + (f", and set {len(self.set_aside)} aside ({aside})." if flaws else "."),
+            f"A step is {duration(self.period)}. {rest}",
+        ]
+
+    def _course(self) -> list[str]:
+        lines = []
+        for programme in self.programmes:
+            if programme.phases:
+                lines.append(f"Programme {programme.name!r}, {len(programme.cycles)} cycle(s):")
+                lines.append("  " + ", ".join(f"{name} {duration(time)}" for name, time in programme.phases))
+            else:
+                lines.append(
+                    "It works on demand, so the model is a short loop: warm-up, working, ready, sleep."
+                )
+        limits = ", ".join(f"{what} for {duration(seconds)}" for what, seconds in self.limits)
+        return [*lines, f"It counts as stalled when {limits}."]
+
+    def _figures(self) -> list[str]:
+        expected = self.expected
+        delay = expected.stall_delay_seconds
+        return [
+            "On cycles that were held out:",
+            f"  time left        off by {duration(expected.error_seconds)} on average "
+            f"(a timer: {duration(expected.timer_error_seconds)})",
+            f"  80% interval     right {expected.coverage:.0%} of the time",
+            f"  false alarms     in {expected.false_alarms} of {expected.cycles} cycles",
+            f"  injected stalls  {expected.stalls_caught} of {expected.stalls} caught"
+            + (f", half within {duration(delay)}" if math.isfinite(delay) else ""),
+        ]
+
+
+def summarised(model: Model, fitter: Fitter, expected: Assessment, warnings: list[str]) -> Summary:
+    survey, stalled = fitter.survey, model._file.alerts.stalled
+    limits = {"stuck": stalled.stuck_for, "quiet in mid-cycle": stalled.paused_for if survey.levels else None}
+    limits |= {f"in {name}": phase.limit for name, phase in model._file.phases.items()}
+    return Summary(
+        period=survey.period,
+        levels=survey.levels,
+        by_batch=survey.by_batch,
+        programmes=tuple(_programmes(fitter)),
+        set_aside=tuple(cycle for cycle in (*survey.cycles, *fitter.cycles) if cycle.flaw),
+        limits=tuple((what, seconds) for what, seconds in limits.items() if seconds),
+        expected=expected,
+        warnings=tuple(warnings),
+    )
+
+
+def _programmes(fitter: Fitter) -> list[ProgrammeSummary]:
+    if not isinstance(fitter, ProgrammeFitter):
+        return [ProgrammeSummary("on demand", tuple(fitter.cycles[cycle] for cycle in fitter.kept), ())]
+    found, bounds = [], fitter.frames.bounds
+    for name, programme in zip(fitter.names, fitter.programmes, strict=True):
+        usual = programme.cycles[np.argsort(np.diff(bounds)[programme.cycles])[len(programme.cycles) // 2]]
+        runs = groupby(fitter.labels[bounds[usual] : bounds[usual + 1]])
+        phases = tuple((phase, len(list(steps)) * fitter.survey.period) for phase, steps in runs)
+        found.append(
+            ProgrammeSummary(name, tuple(fitter.cycles[cycle] for cycle in programme.cycles), phases)
+        )
+    return found

@@ -1,0 +1,91 @@
+"""Running the real tracker over cycles, to see what a model would have said of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamer.arrays import Bools, Floats, Records
+from streamer.engine.model import Model
+from streamer.learning.survey import Survey
+from streamer.tracking.entries import END, OWN_TIME, Batch
+from streamer.tracking.notes import STEP
+from streamer.tracking.rules import Settings
+from streamer.tracking.state import SILENT, STALLED, UNEXPLAINED
+from streamer.tracking.tracker import Tracker
+
+REST_BEFORE, REST_AFTER = 20, 40  # steps
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The steps of one cycle, and then of the rest after it."""
+
+    length: int  # of the cycle
+    period: float
+    devices: Records
+    details: Records
+
+    def seconds_left(self) -> Floats:
+        return np.arange(self.length, dtype=float)[::-1] * self.period
+
+    def said(self, field: str) -> Floats:
+        return np.nan_to_num(self.details[field][: self.length])
+
+    def alarms(self) -> Bools:
+        return np.asarray(self.devices["firing"][:, :SILENT].any(axis=1))
+
+    def since(self, timer: str) -> Floats:
+        """For how long a timer had run, at each step."""
+        lasted = self.devices["last_step"] - self.devices[timer]
+        return np.where(self.devices["in_cycle"], lasted.clip(0), 0.0)
+
+
+def try_cycles(model: Model, survey: Survey, cycles: Sequence[Floats]) -> list[Trial]:
+    tracker = Tracker("trial", model, Settings(reports="periodic"), notes_steps=True)
+    rest = _rest(survey)
+    before = 0 if survey.by_batch else REST_BEFORE
+    trials = []
+    for cycle in cycles:
+        values = np.vstack([rest[:before], cycle, rest[:REST_AFTER]])
+        row, count = tracker.add("device"), len(values)
+        times = np.arange(1, count + 1, dtype=float) * survey.period
+        keys, flags = np.full(count, int(survey.by_batch)), np.full(count, OWN_TIME)
+        batches = (
+            Batch(np.full(count, row), times, values, flags, keys),
+            tracker.without_values(np.array([row]), times[-1:], END),
+        )
+        steps = [
+            (devices[heads["kind"] == STEP], details[heads["kind"] == STEP])
+            for batch in batches
+            for heads, devices, details in tracker.advance(batch)
+        ]
+        tracker.remove("device")
+        devices, details = map(np.concatenate, zip(*steps, strict=True))
+        # A silence takes no steps, so what was said before it stands.
+        latest = (np.searchsorted(devices["last_step"], times[before:] + survey.period / 2) - 1).clip(0)
+        trials.append(Trial(len(cycle), survey.period, devices[latest], details[latest]))
+    return trials
+
+
+def _rest(survey: Survey) -> Floats:
+    if not (levels := survey.levels):
+        return survey.between[:0]
+    resting = survey.between[survey.between[:, levels.column] <= levels.quiet]
+    usual = np.nanmedian(resting, axis=0) if len(resting) else np.full(resting.shape[1], np.nan)
+    usual[levels.column] = levels.rest
+    return np.tile(usual, (max(REST_BEFORE, REST_AFTER), 1))
+
+
+def stall_delays(model: Model, survey: Survey, cycles: Sequence[Floats], rng: np.random.Generator) -> Floats:
+    """Seconds to an alert, or infinity, when each cycle sticks at a random point and repeats itself."""
+    stalled, cuts = [], []
+    for cycle in cycles:
+        cuts.append(max(1, int(rng.uniform(0.15, 0.85) * len(cycle))))
+        last = cycle[: cuts[-1]][-max(3, len(cycle) // 4 * survey.on_demand) :]
+        stalled.append(np.vstack([cycle[: cuts[-1]], rng.choice(last, max(3 * len(cycle), 200))]))
+    delays = []
+    for trial, cut in zip(try_cycles(model, survey, stalled), cuts, strict=True):
+        firing = trial.devices["firing"][cut : trial.length, [STALLED, UNEXPLAINED]].any(axis=1)
+        delays.append((firing.argmax() + 1) * survey.period if firing.any() else np.inf)
+    return np.array(delays)
