@@ -122,7 +122,7 @@ class Http(Section):
 
 class Monitor(Source):
     name: Name
-    model: Path
+    model: Path | None = None
     """A model file, or the name of one that ships with streamer, such as laser-printer."""
     reports: Reports | None = None
     """Whether silence is a missing value (periodic) or a held one (on_change). By default the model's."""
@@ -152,6 +152,11 @@ class Monitor(Source):
     def load_model(self) -> Model:
         """The model, checked against this monitor's settings."""
         try:
+            if self.model is None:
+                raise InputError(
+                    "model: is missing. To make one, save readings with `streamer record`, "
+                    "and give them to `streamer learn`"
+                )
             model = load_model(self.model)
             rules_of(model, self.settings())
             if self.value and len(self.value) != model._emissions.dimension:
@@ -185,9 +190,13 @@ class Config(Section):
         raise InputError(f"--monitor must be one of: {', '.join(monitor.name for monitor in self.monitors)}")
 
 
-def load_model(path: Path) -> Model:
+def find_model(path: Path) -> Path:
     shipped = SHIPPED_MODELS / f"{path.name}.yaml"
-    return Model.load(shipped if not path.suffix and not path.exists() and shipped.is_file() else path)
+    return shipped if not path.suffix and not path.exists() and shipped.is_file() else path
+
+
+def load_model(path: Path) -> Model:
+    return Model.load(find_model(path))
 
 
 def load_config(path: Path) -> Config:

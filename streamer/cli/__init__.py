@@ -10,6 +10,7 @@ from streamer.cli.backup import backup
 from streamer.cli.check import check
 from streamer.cli.demo import demo
 from streamer.cli.learn import learn
+from streamer.cli.record import record
 from streamer.cli.replay import replay
 from streamer.cli.run import run
 from streamer.cli.schema import schema
@@ -22,6 +23,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(run)
 app.command()(check)
+app.command()(record)
 app.command()(learn)
 app.command()(replay)
 app.command()(timeout)

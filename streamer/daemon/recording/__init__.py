@@ -1,0 +1,1 @@
+"""`streamer record`: a config's topics, saved as a recording."""
