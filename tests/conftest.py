@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from tests.support.broker import Mosquitto, Peer
 from tests.support.daemon import Daemon
+from tests.support.rabbitmq import RabbitMq
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -20,8 +21,10 @@ def shared():
 
 
 @pytest.fixture
-def broker(tmp_path):
-    server = Mosquitto(tmp_path / "broker")
+def broker(tmp_path, request):
+    """Mosquitto, unless the test is marked `on_both_brokers`."""
+    kind = RabbitMq if getattr(request, "param", None) == "rabbitmq" else Mosquitto
+    server = kind(tmp_path / "broker")
     yield server
     server.stop()
 

@@ -67,8 +67,12 @@ class Service:
                 from streamer.daemon.mqtt.embedded import embedded_broker
 
                 await stack.enter_async_context(embedded_broker(config.mqtt.listen))
-            log.info("compiling", note="after an install this takes about 20 s, once")
+            log.info("loading kernels", note="after an install this takes about half a minute, once")
             await asyncio.to_thread(compile_kernels, next(iter(self._models.values())))
+            if any(monitor.power and monitor.power.idle_watts for monitor in config.monitors):
+                from streamer.daemon.power.advisor import compile_policy
+
+                await asyncio.to_thread(compile_policy)
             self._is_compiled = True
             await self._work(client_id, when_ready)
             self._fleet.close()

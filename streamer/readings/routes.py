@@ -42,7 +42,7 @@ class Router:
             for pattern in (*self._availability[index], readings):
                 if device := pattern.device(topic):
                     # A topic with no wildcard is its device's name, on the availability topic too.
-                    name = readings.text if readings.filter == readings.text and device == topic else device
+                    name = device if {"+", "#"} & set(readings.filter) else readings.text
                     routes.append(Route(index, name, pattern is not readings))
                     break
         return tuple(routes)

@@ -12,6 +12,7 @@ import trustme
 from tests.support.broker import Mosquitto, Peer
 from tests.support.daemon import streamer
 from tests.support.models import MACHINE
+from tests.support.rabbitmq import on_both_brokers
 from tests.support.waiting import free_port, program
 
 PLUGS = {"name": "plugs", "topic": "a/{device}", "model": MACHINE}
@@ -65,6 +66,7 @@ def test_it_subscribes_again_after_the_broker_restarts(make_broker, make_daemon,
     assert daemon.logged("connected")[-1]["session_kept"] == persistent
 
 
+@on_both_brokers
 def test_no_device_alerts_while_the_broker_is_down(broker, run, peer):
     daemon = run(PLUGS | {"lateness": 0, "alerts": {"silent": {"after": 4}, "stalled": {"after": 4}}})
     peer.publish("a/x", "2000", "2000")
@@ -80,6 +82,7 @@ def test_no_device_alerts_while_the_broker_is_down(broker, run, peer):
     assert not daemon.logged("firing")
 
 
+@on_both_brokers
 @both_protocols
 def test_an_edited_topic_leaves_nothing_of_the_old_one(run, peer, protocol):
     daemon = run(PLUGS | {"topic": "a/#"}, protocol=protocol)
@@ -92,6 +95,7 @@ def test_an_edited_topic_leaves_nothing_of_the_old_one(run, peer, protocol):
     assert daemon.phases() == {"new": "heat"}
 
 
+@on_both_brokers
 def test_two_instances_do_not_evict_each_other(run, peer):
     first, second = run(PLUGS), run(PLUGS)
     peer.publish("a/x", "2000")
@@ -100,6 +104,7 @@ def test_two_instances_do_not_evict_each_other(run, peer):
         assert not daemon.logged("connection lost")
 
 
+@on_both_brokers
 def test_two_instances_with_one_client_id_say_why_they_evict_each_other(broker, make_daemon):
     mqtt = {"url": broker.url, "client_id": "same"}
     first = make_daemon(PLUGS, mqtt=mqtt).start()

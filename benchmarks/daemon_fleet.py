@@ -1,0 +1,67 @@
+"""How cost, memory, a restart and a scrape grow with the fleet.
+
+python -m benchmarks.daemon_fleet
+"""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks import rig
+
+SIZES = [(1000, 100_000), (1000, 1_000_000), (10_000, 100_000), (100_000, 300_000)]  # devices, messages
+
+
+def timed(work, *arguments):
+    began = time.monotonic()
+    work(*arguments)
+    return time.monotonic() - began
+
+
+def scrape(daemon):
+    """Its seconds, and the longest that it kept the event loop, which intake shares, from other work."""
+    with ThreadPoolExecutor() as pool:
+        scraping, waits = pool.submit(timed, daemon.get, "/metrics"), [0]
+        while not scraping.done():
+            waits.append(timed(daemon.get, "/-/healthy"))
+            time.sleep(0.02)
+    return scraping.result(), max(waits)
+
+
+def measure(devices, messages):
+    with rig.broker_in_folder() as (broker, folder), rig.daemon_on(broker, folder) as daemon:
+        sender, empty = rig.Sender(broker.port), rig.megabytes(daemon.process)
+        sender.send(rig.readings(devices, 1))
+        daemon.wait(lambda: daemon.log().count('"started"') >= devices, 300)
+        cpu, _ = rig.cost(daemon.process, sender, rig.readings(devices, messages // devices, first=1))
+        seconds, stall = scrape(daemon)
+        assert f'streamer_readings_total{{monitor="plugs"}} {float(devices + messages)}' in daemon.get(
+            "/metrics"
+        )
+        memory = rig.megabytes(daemon.process)
+        daemon.kill()
+        ready = timed(daemon.start)
+        scrape(daemon)
+        memory = max(memory, rig.megabytes(daemon.process))
+    each = (memory - empty) / devices * 1024
+    load = f"{devices:,} | {messages:,} | {cpu:.0f} | {memory:.0f} | {each:.1f}"
+    return f"| {load} | {ready:.1f} | {seconds:.2f} | {1000 * stall:.0f} |"
+
+
+def main():
+    columns = (
+        "Devices",
+        "Messages",
+        "CPU, µs a message",
+        "Peak MB",
+        "kB a device",
+        "Ready, s",
+        "Scrape, s",
+        "Stall, ms",
+    )
+    print(f"| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
+    for size in SIZES:
+        print(measure(*size), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+import pytest
+from typer.testing import CliRunner
+
+from streamer import InputError
+from streamer.cli import app
+
+CONFIG = """
+monitors:
+  - name: printers
+    topic: tele/{device}/SENSOR
+    value: ENERGY.Power
+    time: Time
+    timezone: Europe/Berlin
+    model: laser-printer
+"""
+
+
+@pytest.fixture
+def check(tmp_path):
+    (tmp_path / "config.yaml").write_text(CONFIG)
+    command = ["check", str(tmp_path / "config.yaml")]
+    return lambda *options: CliRunner().invoke(app, [*command, *options], catch_exceptions=False).stdout
+
+
+def test_it_describes_each_monitor_and_touches_nothing(check, tmp_path):
+    assert (
+        "29 states in 4 phases, a step every 5 s. Alerts: uncertain, stalled, unexplained, silent" in check()
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["config.yaml"]
+
+
+def test_it_shows_what_a_message_would_become(check):
+    shown = check(
+        "--topic", "tele/hp/SENSOR", "--payload", '{"Time":"2026-03-01T18:03:15","ENERGY":{"Power":41.5}}'
+    )
+    assert shown.endswith("printers: a reading of 'hp'\n  value: 41.5\n  time:  2026-03-01T17:03:15Z\n")
+
+
+@pytest.mark.parametrize(
+    ("topic", "message"),
+    [("tele/hp/STATE", "no monitor takes the topic"), ("tele/hp/SENSOR", "the payload has: Power")],
+)
+def test_it_says_why_a_message_would_be_lost(check, topic, message):
+    with pytest.raises(InputError, match=message):
+        check("--topic", topic, "--payload", '{"Power":7}')

@@ -1,0 +1,106 @@
+import gzip
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+from matplotlib.image import imread
+from typer.testing import CliRunner
+
+from streamer import InputError
+from streamer.cli import app
+from tests.support.daemon import STREAMER, streamer
+from tests.support.models import MACHINE, PAPER
+
+FIELDS = [
+    *("time", "device", "cycle", "programme", "phase", "path_entropy_bits", "state_entropy_bits"),
+    *("phase_entropy_bits", "log_likelihood", "progress", "remaining_seconds", "remaining_low_seconds"),
+    *("remaining_high_seconds", "alerts", "events"),
+]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "paper.json").write_text(json.dumps(PAPER))
+    (tmp_path / "machine.json").write_text(json.dumps(MACHINE | {"period": 60}))
+    (tmp_path / "paper.csv").write_text(table("122355"))
+
+
+def table(values):
+    return "time,value\n" + "".join(
+        f"2026-03-01T12:{minute:02}:00Z,{value}\n" for minute, value in enumerate(values)
+    )
+
+
+def replay(*arguments):
+    result = CliRunner().invoke(app, ["replay", *arguments], catch_exceptions=False)
+    return [json.loads(line) for line in result.stdout.splitlines()], result.stderr
+
+
+def test_piped_it_prints_a_line_for_each_step():
+    lines, _ = replay("paper.json", "paper.csv")
+    assert [list(line) for line in lines] == [FIELDS] * 6
+    assert [line["path_entropy_bits"] for line in lines] == [0, 0, 0, 1, 0, 0]
+    assert (lines[3]["time"], lines[3]["remaining_seconds"]) == ("2026-03-01T12:03:00Z", None)
+
+
+def test_on_a_terminal_it_prints_a_summary():
+    ours, theirs = pty.openpty()
+    subprocess.run([*STREAMER, "replay", "paper.json", "paper.csv"], stdout=theirs, check=True)
+    assert b"finished" in os.read(ours, 10_000)
+
+
+def test_gzip_gives_the_same(tmp_path):
+    (tmp_path / "paper.csv.gz").write_bytes(gzip.compress(table("122355").encode()))
+    assert replay("paper.json", "paper.csv.gz") == replay("paper.json", "paper.csv")
+
+
+def test_a_recording_cut_short_replays_as_before(tmp_path):
+    watts = [0, 0, 2000, 2000, 200, 200, 0, 0]
+    (tmp_path / "whole.csv").write_text(table(watts))
+    (tmp_path / "cut.csv").write_text(table(watts[:5]))
+    assert replay("machine.json", "cut.csv")[0] == replay("machine.json", "whole.csv")[0][:5]
+
+
+def test_a_monitors_settings_apply(tmp_path):
+    monitor = {
+        "name": "kw",
+        "topic": "t",
+        "model": "machine.json",
+        "scale": 1000,
+        "alerts": {"stalled": {"after": 120}},
+    }
+    (tmp_path / "config.json").write_text(json.dumps({"monitors": [monitor]}))
+    (tmp_path / "kw.csv").write_text(table([1.9] * 4))
+    lines, _ = replay("--config", "config.json", "--monitor", "kw", "kw.csv")
+    assert (lines[-1]["phase"], lines[-1]["alerts"]) == ("heat", ["stalled"])
+
+
+def test_what_is_left_out_is_counted(tmp_path):
+    (tmp_path / "odd.csv").write_text(table(["1", "jam", "5", "2"]))
+    lines, notes = replay("paper.json", "odd.csv")
+    assert [line["phase"] for line in lines] == ["s1", "s1", "s2"]
+    assert "1 reading(s) could not be used, the first at 2026-03-01T12:01:00Z: 'jam' is not among" in notes
+    assert "1 reading(s) were impossible" in notes
+
+
+@pytest.mark.parametrize("option", ["--plot", "--trellis"])
+def test_pictures(tmp_path, option):
+    (tmp_path / "named.csv").write_text(
+        table("122355").replace("time,", "time,device,").replace("Z,", r"Z,$\oops$,")
+    )
+    replay("paper.json", "named.csv", option, "picture.png")
+    assert imread(tmp_path / "picture.png").std() > 0.05
+
+
+def test_a_long_recording_has_no_trellis(tmp_path):
+    (tmp_path / "long.csv").write_text(table("1" * 50))
+    with pytest.raises(InputError, match="at most 40 readings"):
+        replay("paper.json", "long.csv", "--trellis", "picture.png")
+
+
+def test_bad_input_exits_with_2_and_no_traceback():
+    result = streamer("replay", "gone.yaml", "paper.csv")
+    assert (result.returncode, result.stderr) == (2, "streamer: gone.yaml: No such file or directory\n")
