@@ -75,6 +75,9 @@ def _bridge_silence(rules: Rules, notes: Notes, device: Record, belief: Floats, 
             end_cycle(notes, device, time, FINISHED if device.ends_well else ABANDONED)
         setbacks.forget(rules.setbacks, belief)
         device.depth = 0.0
+        if device.starts_next and not rules.course.has_idle:  # the batch may be well under way
+            device.starts_next = False
+            _start_cycle(notes, device, time)
     elif not device.starts_next:
         rules.scratch.row[0] = len(table) - 1
         for _ in range(missed):

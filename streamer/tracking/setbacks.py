@@ -19,6 +19,7 @@ HELD_UP, MOVING_AGAIN = 0.5, 0.1  # shares of the belief in stuck and paused sta
 RESTARTED, NOT_RESTARTED = 0.9, 0.01  # shares of the belief that are back at the beginning
 BEGINNING = 1 / 3  # of the depth that the cycle had reached
 LEAST_DEPTH = 6.0  # before this, a new start cannot be told from a slow one
+RARE_MOVE = 0.02
 NEARLY_DONE = 0.85  # progress
 UNDER_WAY = 0.01  # P(a device of which nothing is known is in mid-cycle)
 LOG2_NEGLIGIBLE = -40.0
@@ -55,10 +56,12 @@ def setbacks_of(model: Model, opening: Floats, resting: Floats) -> Setbacks:
 def _depths(model: Model, opening: Floats) -> Floats:
     phases = model._phases
     depths = np.full(len(opening), math.inf)
+    # A rare leap along a chain, or into another, says nothing of how deep a state lies.
+    leads = model.transitions > np.where(phases.roles == RUNNING, RARE_MOVE, 0)
     front, depth = opening > 0, 0
     while front.any():
         depths[front], depth = depth, depth + 1
-        front = model.transitions[front & (phases.roles == RUNNING)].any(axis=0) & np.isinf(depths)
+        front = leads[front & (phases.roles == RUNNING)].any(axis=0) & np.isinf(depths)
     return np.where((phases.programme_of_state >= 0) & ~phases.idle, depths, math.inf)
 
 

@@ -41,9 +41,8 @@ def why(alert: int, device: Record, time: float, limits: Limits, phases: tuple[s
         if held_for >= min(limits.stuck_for, limits.paused_for):
             how = "quiet in mid-cycle" if device["is_paused"] else "stuck"
             limit = limits.paused_for if device["is_paused"] else limits.stuck_for
-            return f"{how} in {phase} for {duration(held_for)}" + f", limit {duration(limit)}" * (
-                limit <= held_for
-            )
+            passed = f", limit {duration(limit)}" if limit <= held_for else ""
+            return f"{how} in {phase} for {duration(held_for)}{passed}"
         if device["phase_since"] + limit <= device["peak_since"] + limits.no_progress:
             return f"{phase} for {duration(time - device['phase_since'])}, limit {duration(limit)}"
         lasted = duration(time - device["peak_since"])
