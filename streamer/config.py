@@ -120,6 +120,50 @@ class Http(Section):
     listen: Address = "127.0.0.1:10464"
 
 
+Figure = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class Power(Section):
+    """Energy by phase and, given a timeout or the three figures that choose one, advice to sleep."""
+
+    idle_watts: Figure | None = None
+    """Mean power while ready."""
+    sleep_watts: Figure | None = None
+    wake_joules: Figure | None = None
+    """The energy to fall asleep and wake again."""
+    wake_price_joules: Figure = 0
+    """The energy that it is worth to spare someone a wake-up."""
+    timeout: Annotated[Seconds, Field(le=7 * 86400)] | None = None
+    """A fixed timeout, in place of the figures."""
+    ready_phases: list[Name] = Field(default_factory=lambda: ["ready"], min_length=1)
+    """The phases in which the device is awake and waits for a job."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = [figure is not None for figure in (self.idle_watts, self.sleep_watts, self.wake_joules)]
+        if (any(given) or self.wake_price_joules) and self.timeout is not None:
+            raise ValueError("give a fixed timeout or the figures that choose one, and not both")
+        if (any(given) or self.wake_price_joules) and not all(given):
+            raise ValueError(
+                "needs all of idle_watts, sleep_watts and wake_joules; `streamer timeout` finds them"
+            )
+        if all(given) and (self.idle_watts or 0) <= (self.sleep_watts or 0):
+            raise ValueError("sleep_watts must be below idle_watts, or sleep saves nothing")
+        return self
+
+    def check(self, phases: tuple[str, ...], *, has_watts: bool) -> None:
+        if self.timeout is None and self.idle_watts is None:
+            if not has_watts:
+                raise InputError(
+                    "power: these readings are not watts, so there is no energy to count. "
+                    "For advice, give timeout, or idle_watts, sleep_watts and wake_joules"
+                )
+        elif absent := [name for name in self.ready_phases if name not in phases]:
+            raise InputError(
+                f"power.ready_phases: the model has no phase {absent[0]!r}, only {', '.join(phases[:20])}"
+            )
+
+
 class Monitor(Source):
     name: Name
     model: Path | None = None
@@ -138,9 +182,14 @@ class Monitor(Source):
     status_every: PositiveSeconds = 300
     metrics: Literal["devices", "totals"] = "devices"
     """With totals, a scrape has no series for single devices, but for their alerts."""
+    power: Power | None = None
 
     def settings(self) -> Settings:
-        return Settings(self.reports, JOULES_IN[self.counter] if self.counter else 0.0, self.alerts)
+        joules = JOULES_IN.get(self.counter or "", 0.0)
+        return Settings(self.reports, joules, self.alerts, counts_pages=self.counter == "pages")
+
+    def has_watts(self, model: Model) -> bool:
+        return model._emissions.dimension == 1 and not self.values(model).words and self.counter != "pages"
 
     def values(self, model: Model | None) -> Numbers | Symbols:
         return values_for(model, self.scale, self.range)
@@ -159,6 +208,8 @@ class Monitor(Source):
                 )
             model = load_model(self.model)
             rules_of(model, self.settings())
+            if self.power:
+                self.power.check(model._phases.names, has_watts=self.has_watts(model))
             if self.value and len(self.value) != model._emissions.dimension:
                 wanted = model._emissions.dimension
                 raise InputError(f"value: names {len(self.value)} path(s), and the model takes {wanted}")

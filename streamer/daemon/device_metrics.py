@@ -25,6 +25,8 @@ HELP = {
     "streamer_last_reading_timestamp_seconds": "Time of the last reading, on the device's clock.",
     "streamer_phase": "1 for the device's current phase.",
     "streamer_alert": "1 while the alert is firing, with the phase in which it began.",
+    "streamer_sleep_timeout_seconds": "How long the device should wait after a job before it sleeps.",
+    "streamer_energy_joules_total": "Energy used in each phase.",
 }
 
 
@@ -80,7 +82,8 @@ def snapshot(tracker: Tracker, rows: Ints, *, alerts_only: bool) -> dict[str, Se
 def exposition(snapshots: Sequence[dict[str, Series]]) -> Iterator[bytes]:
     """The text format, in which all of a metric's series stand together."""
     for name, text in HELP.items():
-        yield f"# HELP {name} {text}\n# TYPE {name} gauge\n".encode()
+        kind = "counter" if name.endswith("_total") else "gauge"
+        yield f"# HELP {name} {text}\n# TYPE {name} {kind}\n".encode()
         opening = name.encode() + b"{"
         for labels, values in (series[name] for series in snapshots if name in series):
             present = np.isfinite(values)

@@ -51,6 +51,8 @@ class Metrics:
                 snapshots.append(
                     snapshot(roster.tracker, rows, alerts_only=watch.monitor.metrics == "totals")
                 )
+                if watch.advisor and watch.monitor.metrics == "devices":
+                    snapshots.append(watch.advisor.series(rows))
                 await asyncio.sleep(0)
         for text in exposition(snapshots):
             yield text

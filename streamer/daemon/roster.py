@@ -1,7 +1,7 @@
 """The devices that share a model: their tracking, and its copy in the store."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from streamer.tracking.entries import Batch
 from streamer.tracking.notes import EVENTS, IMPOSSIBLE, NEW_PHASE
 from streamer.tracking.packing import layout_of, pack, unpack
 from streamer.tracking.state import NO_PHASE
-from streamer.tracking.tracker import Json, Tracker
+from streamer.tracking.tracker import Json, Noted, Tracker
 
 ROWS_AT_ONCE = 2000
 
@@ -35,6 +35,7 @@ class Roster:
     def __init__(self, tracker: Tracker, store: Store, outbox: Outbox) -> None:
         self.tracker = tracker
         self.presence = np.zeros(1, PRESENCE)
+        self.on_notes: Callable[[Noted], None] | None = None
         self._store, self._outbox = store, outbox
         self._layout = layout_of(tracker)
         self._layout_id = store.layout_id(self._layout)
@@ -85,7 +86,10 @@ class Roster:
     def advance(self, batch: Batch, verdicts: Ints | None = None) -> tuple[set[int], list[int]]:
         """Returns the rows whose phase, cycle or alerts changed, and a row for each impossible step."""
         tracker, changed, impossible = self.tracker, set(), []
-        for heads, devices, _ in tracker.advance(batch, verdicts):
+        for noted in tracker.advance(batch, verdicts):
+            heads, devices, _ = noted
+            if self.on_notes:
+                self.on_notes(noted)
             for index, (kind, _, row, _) in enumerate(heads.tolist()):
                 if kind < len(EVENTS):
                     self.announce(tracker.event(heads[index], devices[index]))

@@ -30,6 +30,13 @@ CREATE TABLE devices (
     state BLOB,
     UNIQUE (monitor, name)
 );
+CREATE TABLE attachments (
+    device INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (device, kind)
+);
 CREATE TABLE outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     topic TEXT NOT NULL,
@@ -136,6 +143,20 @@ class Store:
 
     def remove_device(self, id_: int) -> None:
         self._database.execute("DELETE FROM devices WHERE id = ?", (id_,))
+        self._database.execute("DELETE FROM attachments WHERE device = ?", (id_,))
+
+    def attach(self, id_: int, kind: str, data: bytes) -> None:
+        """State that only some devices have, and that goes when they do."""
+        self._database.execute(
+            "REPLACE INTO attachments VALUES (?, ?, ?, ?)", (id_, kind, zlib.crc32(data), data)
+        )
+
+    def attachment(self, id_: int, kind: str) -> bytes | None:
+        query = "SELECT checksum, data FROM attachments WHERE device = ? AND kind = ?"
+        checksum, data = self._database.execute(query, (id_, kind)).fetchone() or (None, None)
+        if checksum is not None and (not isinstance(data, bytes) or zlib.crc32(data) != checksum):
+            raise _unusable(self.path, f"a device's {kind} state fails its checksum")
+        return data
 
     def add_unsent(self, topic: str, payload: bytes, retain: bool) -> None:
         self._database.execute("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", (topic, payload, retain))

@@ -52,8 +52,15 @@ class Watch:
         self, monitor: Monitor, model: Model, store: Store, outbox: Outbox, attention: Attention, tally: Tally
     ) -> None:
         self.monitor, self.tally = monitor, tally
-        self.roster = Roster(Tracker(monitor.name, model, monitor.settings()), store, outbox)
+        tracker = Tracker(monitor.name, model, monitor.settings(), notes_steps=bool(monitor.power))
+        self.roster = Roster(tracker, store, outbox)
         self.roster.restore(store.devices(monitor.name))
+        self.advisor = None
+        if monitor.power:
+            from streamer.daemon.power.advisor import Advisor
+
+            self.advisor = Advisor(monitor, self.roster, store, outbox, attention)
+            self.roster.on_notes = self.advisor.take
         self._outbox, self._attention = outbox, attention
         self._read = monitor.reader(model).read
         self._rows = self.roster.tracker.rows
@@ -168,6 +175,9 @@ class Watch:
             )
             roster.save(np.array(sorted(changed), dtype=np.int64))
 
+        if self.advisor:
+            self.advisor.tick(now)
+
         quiet = now - presence["status_at"][rows] >= self.monitor.status_every
         for row in rows[quiet & devices["in_cycle"][rows]].tolist():
             self._outbox.refresh_status(self.monitor.name, roster.tracker.names[row])
@@ -177,6 +187,8 @@ class Watch:
             if (name := roster.tracker.names[row]) not in self.monitor.devices:
                 log.info("forgotten", monitor=self.monitor.name, device=name)
                 roster.remove(row)
+                if self.advisor:
+                    self.advisor.forget(name)
         roster.tracker.forget_old_cycle_ids()
 
     def _reject(self, reason: str, count: int, cause: object, **fields: str) -> None:

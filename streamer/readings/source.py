@@ -22,7 +22,7 @@ def _known_zone(name: str) -> str:
 
 
 def _unit(name: Any) -> Any:
-    return {unit.lower(): unit for unit in JOULES_IN}.get(str(name).lower(), name)
+    return {unit.lower(): unit for unit in (*JOULES_IN, "pages")}.get(str(name).lower(), name)
 
 
 Topic = Annotated[str, AfterValidator(lambda text: TopicPattern(text).text)]
@@ -52,8 +52,8 @@ class Source(Section):
     """Multiplies each value."""
     range: tuple[float, float] | None = None
     """The lowest and highest value that can be real, after scaling. Others are counted and left out."""
-    counter: Annotated[Literal["kWh", "Wh", "Wmin", "J"], BeforeValidator(_unit)] | None = None
-    """The value is a cumulative energy counter in this unit."""
+    counter: Annotated[Literal["kWh", "Wh", "Wmin", "J", "pages"], BeforeValidator(_unit)] | None = None
+    """The value is a cumulative counter: of energy in this unit, or of pages, whose rise is a job."""
     availability: Topic | None = None
     """The topic of a device's `online` and `offline`. By default `availability` or `LWT`, beside `topic`."""
 

@@ -5,7 +5,7 @@ import math
 from streamer.arrays import Floats, Ints, Record, kernel, subroutine
 from streamer.tracking import alerts, clock
 from streamer.tracking.averaging import average_until, close_step, open_step
-from streamer.tracking.counter import watts_from_counter
+from streamer.tracking.counter import pages_from_counter, watts_from_counter
 from streamer.tracking.cycles import end_cycle, take_step
 from streamer.tracking.entries import (
     ALIVE,
@@ -188,6 +188,8 @@ def _take_values(
         is_alive |= not math.isnan(value)
         if timing.joules_per_count and math.isfinite(value):
             value = watts_from_counter(timing.joules_per_count, device, time, value, signal[HELD, 0])
+        elif timing.counts_pages and math.isfinite(value):
+            value = pages_from_counter(device, value)
         if value != UNCHANGED:
             signal[HELD, column], is_news = value, True
     if timing.period and not timing.on_change:

@@ -1,4 +1,4 @@
-"""Watts from a cumulative energy counter that resets, glitches and moves in coarse steps."""
+"""Watts or pages from a cumulative counter that resets, glitches and moves in coarse steps."""
 
 import math
 
@@ -35,6 +35,22 @@ def watts_from_counter(
     device.counter_resolution, device.counter_rose, device.counter_overdue = step, time, time + 2 * waited
     # The first step built up over the whole wait, or a sleeping device would show a spike at each.
     return float(joules_per_count * (step / waited + max(rise - step, 0.0) / seconds))
+
+
+@subroutine
+def pages_from_counter(device: Record, count: float) -> float:
+    """The pages since the last reading, or infinity if the reading cannot tell."""
+    before, device.counter = device.counter, count
+    if math.isnan(before):
+        device.counter_before_drop = math.inf
+        return math.inf
+    if count < before:
+        device.counter_before_drop = before
+        return math.inf
+    rise = count - (device.counter_before_drop if count >= device.counter_before_drop else before)
+    if count > before:
+        device.counter_before_drop = math.inf
+    return float(rise)
 
 
 @subroutine

@@ -28,6 +28,7 @@ class Settings:
     reports: Reports | None = None
     joules_per_count: float = 0.0  # above 0, the value is an energy counter
     alerts: Alerts = field(default_factory=Alerts)
+    counts_pages: bool = False  # the value is a page counter, and the model takes its rises
 
 
 class Timing(NamedTuple):
@@ -35,6 +36,7 @@ class Timing(NamedTuple):
     on_change: bool
     silent_after: float  # 0 for the default
     joules_per_count: float
+    counts_pages: bool
     averages: bool  # symbols have no mean, so a step takes the latest
 
 
@@ -103,8 +105,13 @@ def rules_of(model: Model, settings: Settings) -> Rules:
         on_change=(settings.reports or model._file.reports) == "on_change",
         silent_after=float(alerts.silent.after or 0),
         joules_per_count=float(settings.joules_per_count),
+        counts_pages=settings.counts_pages,
         averages=emitter.family != SYMBOLS,
     )
+    if timing.counts_pages and (dimension > 1 or emitter.family == SYMBOLS):
+        raise InputError("counter: pages needs a model of one number, such as printer-pages")
+    if timing.counts_pages and timing.on_change:
+        raise InputError("counter: pages needs periodic reports, since only a repeated count ends a job")
     scratch = Scratch(
         workspace=new_workspace(len(model.states)),
         observation=np.zeros((1, dimension)),

@@ -95,7 +95,9 @@ class Recorder:
                 "readings": transcript.readings,
                 "rejected": {**transcript.rejected},
             }
-            if transcript.readings:
+            if transcript.readings and (transcript.has_words or monitor.counter == "pages"):
+                log.info(event, **fields)
+            elif transcript.readings:
                 log.info(event, **fields, learn=self._learn_command(monitor))
             else:
                 log.warning(event, **fields, note=f"no readings on {monitor.topic}")

@@ -48,6 +48,10 @@ class Transcript:
         # Without a period each row is a step, so there a row can stand for nothing but a reading.
         self._has_period = bool(model._file.period) if model else None
 
+    @property
+    def has_words(self) -> bool:
+        return any(isinstance(device.held[0], str) for device in self._devices.values())
+
     def take(self, name: str, message: Message, arrival: float) -> list[Row]:
         try:
             if message.retain:

@@ -1,0 +1,15 @@
+# Laser printers on Tasmota plugs. See docs/printers.md.
+mqtt:
+  url: mqtt://127.0.0.1:1883
+monitors:
+  - name: printers
+    topic: tele/{device}/SENSOR
+    value: ENERGY.Power
+    # For plugs that report less often than every 5 s, read the energy counter instead:
+    # value: ENERGY.Total
+    # counter: kWh
+    model: laser-printer
+    power: # `streamer timeout` measures these from a recording
+      idle_watts: 40
+      sleep_watts: 1
+      wake_joules: 8000
