@@ -16,6 +16,7 @@ from streamer.errors import InputError
 MAX_DOCUMENT_BYTES = 64 * 2**20
 MAX_DOCUMENT_VALUES = 5_000_000
 MAX_DOCUMENT_DEPTH = 16
+MAX_YAML_KEYS = 10_000
 MAX_PROBLEMS_SHOWN = 5
 
 SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -60,14 +61,18 @@ PositiveSeconds = Annotated[Seconds, Field(gt=0)]
 class _Loader(yaml.SafeLoader):
     """Reads `on`, `off` and `1:30` as text, as YAML 1.2 does, and refuses a key given twice."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
+            seen.add(key.value)
+        return node
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        if len(node.value) > MAX_YAML_KEYS:  # each `<<` can double them
+            raise yaml.MarkedYAMLError(None, None, f"more than {MAX_YAML_KEYS:,} keys", node.start_mark)
 
 
 _Loader.yaml_implicit_resolvers = {}
@@ -103,6 +108,8 @@ def read_document(path: Path) -> Any:
         raise InputError(f"{path}: {line}{error.problem}") from None
     except RecursionError:
         raise InputError(f"{path}: is nested more than {MAX_DOCUMENT_DEPTH} deep") from None
+    except (LookupError, AttributeError):
+        raise InputError(f"{path}: a value does not fit the YAML tag before it") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: is not JSON or YAML text: {error}") from None
     _check_size(document, path)

@@ -33,13 +33,19 @@ def test_a_byte_order_mark_changes_nothing(tmp_path, name):
         ("a: 1\n\tb: 2", "line 2: found character"),
         (b"\x80\x04\x95", "is not JSON or YAML text"),
         ("[" * 5000, "nested more than"),
+        ("a: !!bool maybe", "does not fit the YAML tag"),
+        ("a: !!timestamp noon", "does not fit the YAML tag"),
+        (
+            "a0: &a0 {x: 1}\n" + "".join(f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(40)),
+            "keys",
+        ),
         ("&a [*a]", "nested more than"),
         (
             "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 99}]\n" for i in range(9)),
             "more than",
         ),
     ],
-    ids=["repeated key", "tab", "binary", "deep", "endless", "wide"],
+    ids=["repeated key", "tab", "binary", "deep", "bool", "timestamp", "merges", "endless", "wide"],
 )
 def test_an_unreadable_document_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):

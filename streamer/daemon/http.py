@@ -13,6 +13,7 @@ from streamer.daemon.metrics import CONTENT_TYPE, Metrics
 from streamer.errors import InputError
 
 MOST_SCRAPES_AT_ONCE = 8
+MOST_CONNECTIONS = 256
 SLOW_CLIENT_SECONDS = 10
 
 
@@ -65,11 +66,21 @@ class Routes:
 async def serving(http: Http, routes: Routes) -> AsyncIterator[None]:
     runner = web.AppRunner(routes.application(), access_log=None, shutdown_timeout=1, keepalive_timeout=75)
     await runner.setup()
+    server = runner.server
+    assert server
+
+    def accept() -> web.RequestHandler:
+        # Clients that never finish a request must not use up the files that the broker and store need.
+        for oldest in server.connections[:-MOST_CONNECTIONS]:
+            oldest.force_close()
+        return server()
+
     try:
-        try:
-            await web.TCPSite(runner, *split_address(http.listen)).start()
-        except OSError as error:
-            raise InputError(f"http.listen: cannot listen on {http.listen}: {error.strerror}") from None
+        listener = await asyncio.get_running_loop().create_server(accept, *split_address(http.listen))
+    except OSError as error:
+        raise InputError(f"http.listen: cannot listen on {http.listen}: {error.strerror}") from None
+    try:
         yield
     finally:
+        listener.close()
         await runner.cleanup()

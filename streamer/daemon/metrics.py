@@ -94,7 +94,7 @@ class Metrics:
         for monitor, watch in self._fleet.watches.items():
             tracker, rows = watch.roster.tracker, watch.roster.rows()
             readings.add_metric([monitor], watch.tally.readings)
-            for reason in REASONS:
+            for reason in dict.fromkeys([*REASONS, *watch.tally.rejected]):
                 rejected.add_metric([monitor, reason], watch.tally.rejected[reason])
             known.add_metric([monitor], len(rows))
             names, phases = tracker.model._phases.names, tracker.states.devices["phase"][rows]
