@@ -16,7 +16,6 @@ from streamer.errors import InputError
 MAX_DOCUMENT_BYTES = 64 * 2**20
 MAX_DOCUMENT_VALUES = 5_000_000
 MAX_DOCUMENT_DEPTH = 16
-MAX_YAML_KEYS = 10_000
 MAX_PROBLEMS_SHOWN = 5
 
 SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -68,11 +67,6 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
             seen.add(key.value)
         return node
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        super().flatten_mapping(node)
-        if len(node.value) > MAX_YAML_KEYS:  # each `<<` can double them
-            raise yaml.MarkedYAMLError(None, None, f"more than {MAX_YAML_KEYS:,} keys", node.start_mark)
 
 
 _Loader.yaml_implicit_resolvers = {}

@@ -35,17 +35,13 @@ def test_a_byte_order_mark_changes_nothing(tmp_path, name):
         ("[" * 5000, "nested more than"),
         ("a: !!bool maybe", "does not fit the YAML tag"),
         ("a: !!timestamp noon", "does not fit the YAML tag"),
-        (
-            "a0: &a0 {x: 1}\n" + "".join(f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(40)),
-            "keys",
-        ),
         ("&a [*a]", "nested more than"),
         (
             "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 99}]\n" for i in range(9)),
             "more than",
         ),
     ],
-    ids=["repeated key", "tab", "binary", "deep", "bool", "timestamp", "merges", "endless", "wide"],
+    ids=["repeated key", "tab", "binary", "deep", "bool", "timestamp", "endless", "wide"],
 )
 def test_an_unreadable_document_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):

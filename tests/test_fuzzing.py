@@ -144,7 +144,7 @@ def test_a_model_that_loads_tracks_without_nan(document):
 CONFIG = b"""mqtt: {url: 'mqtt://broker:1883', username: me, password_env: SECRET}
 http: {listen: '127.0.0.1:10464'}
 monitors:
-  - {name: a, topic: 'a/{device}', value: w, timezone: UTC, model: laser-printer, alerts: {silent: {after: 5m}}}
+  - {name: a, topic: 'a/{device}', timezone: UTC, model: laser-printer, alerts: {silent: {after: 5m}}}
 """
 
 
