@@ -86,6 +86,9 @@ class Watch:
                 self._entries.append((self._rows[error.device], ALIVE, 0, math.nan, *self._no_values))
             else:
                 self._reject(error.reason, 1, error, topic=message.topic)
+                if self.advisor and error.reason == "unknown_symbol":
+                    self.flush(arrival)
+                    self.advisor.take_unknown_word(device, message.payload, arrival)
             return
         flags = REDELIVERED if message.duplicate else 0
         if message.packet_id is None:

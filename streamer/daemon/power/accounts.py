@@ -27,7 +27,7 @@ class Account:
 
 
 class Accounts(dict[str, Account]):
-    """By device. A policy is some 100 kB and is needed only when a job ends, so it stays on the disk."""
+    """By device. A policy is some 190 kB and is needed only when a job ends, so it stays on the disk."""
 
     def __init__(self, store: Store, first_timeout: float, break_even: float | None) -> None:
         """Without `break_even`, the first timeout stays."""

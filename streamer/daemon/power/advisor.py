@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import time
+from contextlib import suppress
 
 import numpy as np
 from pydantic_core import to_json
@@ -21,6 +22,8 @@ from streamer.daemon.roster import Roster
 from streamer.daemon.store import Store
 from streamer.power.energy import Printer, SleepMode
 from streamer.power.policy import FIRST_FIT, AdaptivePolicy
+from streamer.readings.payloads import PayloadReader
+from streamer.readings.values import Numbers, RejectedError
 from streamer.tracking.clock import INTERVALS_HELD
 from streamer.tracking.notes import FIRING, IMPOSSIBLE, STEP
 from streamer.tracking.state import NO_PHASE, SILENT, UNCERTAIN, UNEXPLAINED
@@ -30,6 +33,11 @@ from streamer.tracking.wording import rfc3339
 SURE_BITS = 0.5  # of phase entropy: between two phases, odds of 8 to 1
 SHORTEST_BLIND_SPELL = 15.0  # seconds; a job can hardly hide in less
 VALID_SECONDS = 60.0
+
+
+class _NoValues(Numbers):
+    def read(self, value: object) -> float:
+        return math.nan
 
 
 class Advisor:
@@ -49,6 +57,7 @@ class Advisor:
             for index, name in enumerate(phases.names)
         ]
         self._has_watts = monitor.has_watts(tracker.model)
+        self._read_name = PayloadReader(monitor, _NoValues()).read
         self._outage = attention.outage
         self._accounts = Accounts(store, *_timeouts(monitor.power))
         for name, row in tracker.rows.items():
@@ -99,9 +108,19 @@ class Advisor:
         start, end = self._outage = self._attention.outage
         if self._timing.on_change and end - start > SHORTEST_BLIND_SPELL:
             for account in self._accounts.values():
-                account.lose_sight()
-                account.waiting.stale_at = -math.inf
-                self._accounts.save(account)
+                self._distrust(account)
+
+    def take_unknown_word(self, device: str, payload: bytes, arrival: float) -> None:
+        """Tracking leaves such a word out and keeps the phase, but the printer may be copying or jammed."""
+        with suppress(RejectedError):
+            if account := self._accounts.get(self._read_name(device, payload, arrival).device):
+                self._distrust(account)
+
+    def _distrust(self, account: Account) -> None:
+        """Until the next reading."""
+        account.lose_sight()
+        account.waiting.stale_at = -math.inf
+        self._accounts.save(account)
 
     def tick(self, now: float) -> None:
         """Only here is advice given, since with no backlog what was last seen is the present."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from streamer.config import Monitor
@@ -48,27 +48,33 @@ def _word(value: Any) -> Any:
     return math.nan if word.lower() in MISSING_WORDS else word
 
 
-def columns_of(monitor: Monitor, model: Model | None, earlier_headers: Sequence[dict[str, Any]]) -> list[str]:
-    """A recording keeps the names that it began with. A new one takes the model's, which a replay seeks."""
-    for header in earlier_headers:
-        sources = header.get("monitors")
-        if isinstance(sources, dict) and isinstance(earlier := sources.get(monitor.name), dict):
-            for key, now in source_of(monitor).items():
-                if earlier.get(key) != now:
-                    raise InputError(
-                        f"monitor {monitor.name!r} was recorded with {key}: {earlier.get(key)}, "
-                        f"and now has {now}; record to a new file"
-                    )
-            if earlier.get("columns"):
-                return list(earlier["columns"])
+def plan_columns(
+    monitors: Sequence[Monitor], models: Mapping[str, Model | None], headers: Sequence[dict[str, Any]]
+) -> dict[str, list[str]]:
+    """Each monitor's columns. A recording keeps the names that its `headers` began with."""
+    earlier = {name: source for header in headers for name, source in header.get("monitors", {}).items()}
+    columns = {name: source["columns"] for name, source in earlier.items()}
+    for monitor in monitors:
+        if monitor.name not in earlier:
+            columns[monitor.name] = _own_columns(monitor, models[monitor.name])
+        elif (paths := earlier[monitor.name]["value"]) != monitor.value:
+            raise InputError(
+                f"monitor {monitor.name!r} was recorded with value: {paths}, and now has {monitor.value}; "
+                "record to a new file"
+            )
+    # A reader orders columns as they first appear in the file, so no other monitor may bring some first.
+    for name in [name for name in columns if name not in earlier]:
+        own = columns[name]
+        if any(other != own and set(other) & set(own) for other in columns.values()):
+            columns[name] = [slug(f"{name} {column}") for column in own]
+    return columns
+
+
+def _own_columns(monitor: Monitor, model: Model | None) -> list[str]:
+    """The model's names come first, since a replay looks for those."""
     count = model._emissions.dimension if model else 1
     unnamed = ["value"] if count == 1 else [f"value {number + 1}" for number in range(count)]
     titles = map(slug, (model and model._file.values) or monitor.value or unnamed)
     return name_columns(
         [f"value {title}" if title.replace("_", "") in RESERVED else title for title in titles]
     )
-
-
-def source_of(monitor: Monitor) -> dict[str, Any]:
-    """What must stay the same for a column to keep its meaning."""
-    return {"value": monitor.value}

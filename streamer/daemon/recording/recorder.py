@@ -13,7 +13,7 @@ from streamer.config import Config, Monitor, find_model, load_config
 from streamer.daemon.logs import log
 from streamer.daemon.mqtt.link import CONNECT_TIMEOUT, Endpoint, Message
 from streamer.daemon.mqtt.subscriber import Subscriber
-from streamer.daemon.recording.columns import columns_of, source_of
+from streamer.daemon.recording.columns import plan_columns
 from streamer.daemon.recording.file import RecordingFile
 from streamer.daemon.recording.transcript import Transcript
 from streamer.engine.model import Model
@@ -30,13 +30,13 @@ class Recorder:
     def __init__(self, config: Config, models: Mapping[str, Model | None], file: RecordingFile) -> None:
         self._router, self._file = Router(config.monitors, config.mqtt.prefix), file
         self.filters = self._router.filters
-        self.transcripts = []
-        for monitor in config.monitors:
-            try:
-                columns = columns_of(monitor, models[monitor.name], file.headers)
-            except InputError as error:
-                raise InputError(f"{file.path}: {error}") from None
-            self.transcripts.append(Transcript(monitor, models[monitor.name], columns))
+        try:
+            columns = plan_columns(config.monitors, models, file.headers)
+        except InputError as error:
+            raise InputError(f"{file.path}: {error}") from None
+        except (KeyError, TypeError, AttributeError):
+            raise InputError(f"{file.path}: a line with `format` is damaged; record to a new file") from None
+        self.transcripts = [Transcript(own, models[own.name], columns[own.name]) for own in config.monitors]
         self._last_heard = time.time()  # from the broker
         self._report_at = time.monotonic() + FIRST_REPORT
         self._write_header()
@@ -50,7 +50,7 @@ class Recorder:
             "format": FORMAT,
             "reports": (earlier if isinstance(earlier, dict) else {}) | reports,
             "monitors": {
-                name: source_of(own.monitor) | {"columns": own.columns} for name, own in named.items()
+                name: {"value": own.monitor.value, "columns": own.columns} for name, own in named.items()
             },
         }
         self._file.append([header])

@@ -74,7 +74,8 @@ class Transcript:
                 device.held[column] = None if isinstance(value, float) and math.isnan(value) else value
         self.readings += 1
         device.is_out_of_sight = False
-        return [self._row(reading.device, device.time, device.held, reading.cycle)]
+        # A reading that lags must still follow a row that `_mark` has written meanwhile.
+        return [self._row(reading.device, max(device.time, device.written), device.held, reading.cycle)]
 
     def take_availability(self, name: str, message: Message, arrival: float) -> list[Row]:
         device, online = self._devices.get(name), is_online(message.payload)
@@ -113,6 +114,7 @@ class Transcript:
             device.late_in_a_row += 1
             if device.late_in_a_row < LATE_READINGS_THAT_RESET:
                 raise RejectedError("late", "older than the device's last reading")
+            device.written = when
         device.recent.append((when, reading.values))
         device.time, device.arrived, device.late_in_a_row = when, arrival, 0
 

@@ -123,7 +123,14 @@ def test_a_printer_that_reports_on_change_is_advised_by_the_clock(bench):
     assert advised(bench.wait(4)) == [(20, 80)]
 
 
-def test_nor_is_it_advised_once_offline(bench):
+def test_a_word_that_the_model_lacks_is_never_taken_for_waiting(bench):
+    bench.start(ON_CHANGE | {"value": "state", "device": "id", "topic": "t/d/w"})
+    reports = [("a", "idle"), ("b", "idle"), ("a", "copying")]
+    bench.deliver(*(message("t/d/w", {"id": name, "state": state}) for name, state in reports))
+    assert [advice["device"] for advice in bench.wait(300).published("advice")] == ["b"]
+
+
+def test_a_printer_that_has_gone_offline_is_not_advised(bench):
     bench.start(ON_CHANGE).send("printing", "idle").deliver(message("t/d/LWT", "Offline"))
     assert advised(bench.wait(300, ticks=10)) == []
 
