@@ -22,7 +22,7 @@ def learn(
     false_alarms: Annotated[
         float,
         typer.Option(metavar="SHARE", help="The share of healthy cycles that may alert. More is quicker."),
-    ] = 0.02,
+    ] = 0.03,
     scale: Annotated[float, typer.Option(metavar="FACTOR", help="Multiplies each value.")] = 1.0,
     counter: Annotated[
         str | None, typer.Option(metavar="UNIT", help="The value is an energy counter: kWh, Wh, Wmin or J.")

@@ -16,10 +16,13 @@ from streamer.learning.survey import Survey
 IDLE, OTHER = "idle", "other"
 STRETCH = 10  # at most this many states share a stuck and a paused twin
 ENTRY_EVERY = 3  # states; tracking pays for each move that is not to the next state
-STICKS, PAUSES, RESUMES, RESTARTS = 1e-3, 1e-3, 0.01, 0.005
+STICKS, PAUSES, RESUMES, RESTARTS = 5e-4, 1e-3, 0.01, 0.005
 BLIP_SHARE, LEAST_BLIP = 0.06, 4  # a cycle that goes quiet so soon was a blip, and has not stalled
-NEAR_THE_END, EARLY_END = 0.85, 0.01
+NEAR_THE_END, EARLY_END = 0.88, 0.01
 OTHER_LEVELS = 4
+TWIN_STEPS = 20  # a twin is as broad as a state that has seen only this many
+LEAPS, SWITCHES = 0.003, 0.003
+VARIED = 0.2  # lengths that spread over this share of their median call for leaps at the full rate
 
 
 class Draft:
@@ -113,11 +116,14 @@ class Assembly:
         states = [f"{letter}{index + 1}" for index in range(count)]
         ending = opening if self.quiet is None else {"done": 1.0}
         blip = 0 if self.quiet is None else min(max(LEAST_BLIP, round(BLIP_SHARE * count)), count // 3)
+        # A machine that is opened while it dries has finished, so quiet states do not count towards the end.
+        quiet = np.zeros(self.alphabet.size) if self.quiet is None else self.quiet
+        work = np.cumsum(1 - chain.emissions @ (quiet > 0.1))
         for index, state in enumerate(states):
             draft.add(state, chain.emissions[index], phases[index], index / count)
             draft.link(state, dict(zip(states[index : index + EXIT], chain.moves[index], strict=False)))
             ends = chain.moves[index, EXIT]
-            if self.quiet is not None and index >= NEAR_THE_END * count:
+            if self.quiet is not None and work[index] >= NEAR_THE_END * work[-1]:
                 ends = max(ends, EARLY_END)
             draft.link(state, ending, ends * (ends > 1e-4))
             draft.link(state, {"off": 0.02 * (index < blip)})
@@ -141,7 +147,7 @@ class Assembly:
     def _stuck(self, chain: Chain, first: int, after: int) -> Floats:
         """A stuck device goes on doing what it did last."""
         seen = chain.seen[max(first - 2, 0) : after + 1].sum(axis=0)
-        emissions = self.alphabet.estimate(seen * min(1, 20 / max(seen.sum(), 1)))
+        emissions = self.alphabet.estimate(seen * min(1, TWIN_STEPS / max(seen.sum(), 1)))
         if self.quiet is not None and isinstance(self.alphabet, Bins):
             emissions[: self.alphabet.at_rest + 1] = emissions[: self.alphabet.at_rest + 1].clip(max=0.3)
         return emissions
@@ -163,6 +169,22 @@ class Assembly:
             draft.link(state, opening, starts)
         draft.setbacks["abandoned"] = ["off", "blip"]
         draft.start = {"off": 1.0}
+
+
+def add_leaps(draft: Draft, index: int, count: int, spread: float) -> None:
+    """A programme whose length varies may leave a part out, or go straight to its last steps."""
+    rate, letter = LEAPS * min(spread / VARIED, 1) ** 4, _letter(index)
+    ending = count - STRETCH + 2
+    for state in range(STRETCH, ending - STRETCH // 2, STRETCH // 2) if rate > 1e-5 else ():
+        targets = {state + STRETCH, ending} if state > count / 3 else {state + STRETCH}
+        draft.link(f"{letter}{state}", {f"{letter}{min(target, ending)}": rate for target in sorted(targets)})
+
+
+def add_switches(draft: Draft, index: int, other: int, counterparts: Ints, share: float) -> None:
+    """So that the filter does not commit for good to one of two programmes that open alike."""
+    for state in range(STRETCH, len(counterparts) - STRETCH, STRETCH):
+        target = f"{_letter(other)}{counterparts[state] + 1}"
+        draft.link(f"{_letter(index)}{state}", {target: SWITCHES * (0.25 + share)})
 
 
 def _add_other(draft: Draft, bins: Bins) -> None:

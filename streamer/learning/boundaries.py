@@ -1,10 +1,10 @@
 """Where cycles begin and end, from the steps in which a device is working.
 
-A quiet spell is a soak if it is short beside the cycle that bridging it gives, and an end if what
-lies on each side of it is a whole cycle.
+A quiet spell is a soak if it is short beside the cycle that bridging it gives and, where it is long,
+recurs. It is an end if what lies on each side of it is a whole cycle.
 """
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -15,6 +15,8 @@ LONGEST_SOAK = 0.45  # of a cycle
 BRIEF = 600.0  # seconds: a cycle may have any number of quiet spells up to this, but few longer ones
 MOST_SOAKS = 2
 SLIGHT = 0.06  # of a cycle's working time: a blip
+SHORTEST_PART = 15  # steps
+OVERDUE = 5  # times the usual wait for a pulse
 ALIKE = 0.25  # in the logarithms of length and energy
 
 
@@ -53,7 +55,20 @@ class Bursts:
 
 def group_into_cycles(bursts: Bursts) -> Ints:
     pause = _longest_soak(bursts)
-    return _split_back_to_back(bursts, bursts.grouped(_pause_of_a_regular_machine(bursts, pause)))
+    pause = _pause_of_a_regular_machine(bursts, pause)
+    return _split_back_to_back(bursts, _joined_by_timed_soaks(bursts, pause))
+
+
+def _joined_by_timed_soaks(bursts: Bursts, pause: float) -> Ints:
+    """A long soak is timed, and follows the same work each time. The wait for the next load is neither."""
+    pieces = bursts.grouped(min(pause, BRIEF / bursts.period))
+    gaps, work = bursts.gaps[pieces[:-1, 1] - 1], np.log(bursts.work(pieces))
+    joined = np.zeros(len(gaps), dtype=bool)
+    for index in np.flatnonzero(gaps <= pause):
+        alike = np.abs(work - work[index]) < 1.5 * ALIKE
+        timed = np.sum(alike[:-1] & (np.abs(np.log(gaps / gaps[index])) < ALIKE))
+        joined[index] = timed >= 2 and timed / alike.sum() > (0.5 if timed < 4 else 0.4)
+    return np.column_stack([pieces[np.r_[True, ~joined], 0], pieces[np.r_[~joined, True], 1]])
 
 
 def _pauses(longest: float) -> Floats:
@@ -78,21 +93,27 @@ def _longest_soak(bursts: Bursts) -> float:
 def _pause_of_a_regular_machine(bursts: Bursts, pause: float) -> float:
     """Cycles that always follow each other closely look like one long one, made of like parts."""
     whole = bursts.grouped(pause)
-    for shorter in [*_pauses(pause)[::-1], 0.0]:
+    whole_length = bursts.typical(bursts.length(whole), whole)
+    for kinds, shorter in product((1, 2), [0.0, *_pauses(pause)]):
         parts = bursts.grouped(shorter)
         length = bursts.typical(bursts.length(parts), parts)
-        if len(parts) < 3 or length < 15 or length > bursts.typical(bursts.length(whole), whole) / 2.5:
-            continue
-        shapes, energy = bursts.shape(parts), bursts.energy(parts)
-        usual = _is_near(shapes, np.array([bursts.typical(column, parts) for column in shapes.T]))
-        if energy[usual].sum() >= 0.9 * energy.sum():
+        # The parts of one programme are few, and always as many.
+        counts = np.diff(np.searchsorted(parts[:, 0], whole))[:, 0]
+        usual_count, work = bursts.typical(counts, whole), bursts.work(whole)
+        by_chance = usual_count >= 3 * kinds or work[counts == usual_count].sum() < 0.75 * work.sum()
+        if by_chance and SHORTEST_PART <= length < whole_length / 1.5 and _are_alike(bursts, parts, kinds):
             return float(shorter)
-        if not usual.all():  # perhaps two programmes, each far longer than the gaps
-            second = np.array([bursts.typical(column[~usual], parts[~usual]) for column in shapes.T])
-            usual |= _is_near(shapes, second)
-            if energy[usual].sum() >= 0.95 * energy.sum() and len(parts) >= 6 * len(whole):
-                return float(shorter)
     return pause
+
+
+def _are_alike(bursts: Bursts, groups: Ints, kinds: int) -> bool:
+    """Whether nearly all the energy goes into groups of so many shapes."""
+    total = bursts.energy(groups).sum()
+    for _ in range(kinds):
+        if len(groups):
+            shapes = bursts.shape(groups)
+            groups = groups[~_is_near(shapes, np.array([bursts.typical(own, groups) for own in shapes.T]))]
+    return bool(bursts.energy(groups).sum() <= 0.1 / kinds * total)
 
 
 def _is_near(shapes: Floats, shape: Floats) -> Bools:
@@ -150,3 +171,12 @@ def trim_blips(bursts: Bursts, groups: Ints) -> Ints:
             last += next((index for index, gap in enumerate(gaps) if not is_usual(gap)), len(gaps))
         trimmed.append((own[first, 0], own[last, 1]))
     return np.array(trimmed)
+
+
+def bursts_of_use(bursts: Bursts, groups: Ints) -> Ints:
+    """For a device that works on demand: it has gone to sleep once its pulses are well overdue."""
+    inner = np.concatenate([bursts.gaps[first : after - 1] for first, after in groups])
+    if len(inner) >= 3 * len(groups):
+        groups = bursts.grouped(min(inner.max(), OVERDUE * np.quantile(inner, 0.9)))
+    energy = bursts.energy(groups)
+    return groups[energy > SLIGHT / 2 * bursts.typical(energy, groups)]

@@ -12,7 +12,7 @@ from streamer.learning.trials import Trial
 from streamer.tracking.remaining import HIGH, LEAST_WIDTH, LOW
 
 # How the false alarms that are allowed are shared among the limits.
-STUCK, PAUSED, UNEXPLAINED, UNCERTAIN = 0.5, 0.25, 0.15, 0.1
+STUCK, PAUSED, UNEXPLAINED, UNCERTAIN = 0.6, 0.2, 0.1, 0.1
 UNEXPLAINED_STEPS, UNCERTAIN_STEPS = 3, 15
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from streamer.arrays import Floats, Ints
 from streamer.learning.alphabet import Alphabet, normalised
@@ -12,6 +13,7 @@ FIRST = np.array([0.7, 0.2, 0.1])  # where a cycle starts
 USUAL_MOVES = np.array([0.15, 0.7, 0.15, 0.0])
 PRIOR_MOVES = 4.0  # they count for this many
 ANY_EXIT = 1e-6
+NEARBY, NEARBY_STEPS = 3, 2.0  # what the states this near have seen counts for this many steps
 FROM_NEIGHBOURS = 0.1  # the share of its counts that a state gives to each
 
 
@@ -37,7 +39,7 @@ class Chain:
         moves[-3:, EXIT] += PRIOR_MOVES * np.array([0.05, 0.2, 1.0])[-len(moves) :]
         moves[-1, NEXT] = moves[-2:, SKIP] = 0
         moves = normalised(normalised(moves) + ANY_EXIT * (np.arange(4) == EXIT))
-        return cls(moves, alphabet.estimate(_blurred(seen)), seen)
+        return cls(moves, alphabet.estimate(_blurred(seen) + NEARBY_STEPS * _nearby(seen)), seen)
 
     def first(self) -> Floats:
         return normalised(np.r_[FIRST, np.zeros(len(self))][: len(self)])
@@ -57,6 +59,19 @@ class Chain:
         return self._estimated(alphabet, counts.moves, counts.letters[:-1].T)
 
 
+def _nearby(seen: Floats) -> Floats:
+    padded = np.pad(seen, ((NEARBY, NEARBY), (0, 0)))
+    return normalised(sliding_window_view(padded, 2 * NEARBY + 1, axis=0).sum(axis=-1) + 1e-12)
+
+
 def _blurred(counts: Floats) -> Floats:
     padded = np.vstack([counts[:1], counts, counts[-1:]])
     return (1 - 2 * FROM_NEIGHBOURS) * counts + FROM_NEIGHBOURS * (padded[:-2] + padded[2:])
+
+
+def commonest(states: Ints, labels: Ints, count: int) -> Ints:
+    """Each state's commonest label. A state that no step reached takes after the one before it."""
+    votes = np.zeros((count, labels.max() + 1))
+    np.add.at(votes, (states, labels), 1)
+    reached = np.flatnonzero(votes.any(axis=1))
+    return votes.argmax(axis=1)[reached[(np.searchsorted(reached, np.arange(count), "right") - 1).clip(0)]]

@@ -1,6 +1,7 @@
 """From some of a survey's cycles to a model without alerts: once from them all, and once for each fold."""
 
 from dataclasses import replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,16 @@ from streamer.arrays import Floats, Ints
 from streamer.engine.model import Model
 from streamer.learning import naming, time_left
 from streamer.learning.alphabet import Alphabet, Bins, Gaussians, normalised
-from streamer.learning.assembly import IDLE, Assembly, Draft
+from streamer.learning.assembly import IDLE, Assembly, Draft, add_leaps, add_switches
 from streamer.learning.on_demand import SLEEP, looping_draft
 from streamer.learning.passes import Frames
 from streamer.learning.programmes import TOO_LONG, Library, Programme
 from streamer.learning.survey import Cycle, Survey
 
 LEAST_CYCLES = 3
-HALF_LIFE = 40  # cycles of one device: habits and seasons change, so the latest count for more
+HALF_LIFE = 25  # cycles of one device: habits and seasons change, so the latest count for more
 ABANDON_AFTER = 3.0  # longest cycles
+SHARP_BURST = 20  # steps
 LEAST_PATIENCE = 2 * 3600.0
 
 
@@ -71,12 +73,19 @@ class ProgrammeFitter(Fitter):
         if len(cycles) < len(self.kept):
             programmes = self.library.programmes(cycles)
         names = naming.programme_names(programmes, self.library.lengths, self.survey.period)
-        return self.assembly.draft(
+        shares = normalised(np.array([self.recency[own.cycles].sum() + 0.3 for own in programmes]))
+        draft = self.assembly.draft(
             chains={name: programme.chain for name, programme in zip(names, programmes, strict=True)},
             phases=[naming.phases_of_states(self.library, own, self.labels) for own in programmes],
-            shares=normalised(np.array([self.recency[own.cycles].sum() + 0.3 for own in programmes])),
+            shares=shares,
             novel=min((len(self.cycles) - len(self.kept) + 1) / (len(self.cycles) + 2), 0.2),
         )
+        for index, own in enumerate(programmes):
+            low, usual, high = np.quantile(self.library.lengths[own.cycles], [0.25, 0.5, 0.9])
+            add_leaps(draft, index, len(own.chain), (high - low) / usual)
+        for (index, own), (other, rival) in permutations(enumerate(programmes), 2):
+            add_switches(draft, index, other, self.library.counterparts(own, rival.chain), shares[other])
+        return draft
 
 
 class OnDemandFitter(Fitter):
@@ -86,6 +95,7 @@ class OnDemandFitter(Fitter):
         super().__init__(survey, cycles, seed)
         self.frames = self.alphabet.frames(self.values)
         lengths = np.diff(self.frames.bounds)
+        self.blurred = bool(np.median(lengths) < SHARP_BURST)
         endless = np.flatnonzero(lengths > 5 * np.quantile(lengths, 0.75, method="lower") + 5)
         self._set_aside(
             cycles, dict.fromkeys(endless.tolist() if len(cycles) > LEAST_CYCLES else [], TOO_LONG)
@@ -95,7 +105,9 @@ class OnDemandFitter(Fitter):
         levels, quiet = self.survey.levels, self.assembly.quiet
         assert levels is not None
         assert quiet is not None
-        return looping_draft(self.alphabet, levels, [self.values[cycle] for cycle in cycles], quiet)
+        return looping_draft(
+            self.alphabet, levels, [self.values[cycle] for cycle in cycles], quiet, self.blurred
+        )
 
 
 def _alphabet(survey: Survey, working: Floats, seed: int) -> Alphabet:

@@ -15,6 +15,7 @@ from streamer.learning.alphabet import Bins
 from streamer.learning.assessment import Assessment, assessed
 from streamer.learning.cautions import cautions, check_is_no_counter
 from streamer.learning.fitters import LEAST_CYCLES, Fitter, OnDemandFitter, ProgrammeFitter
+from streamer.learning.on_demand import ALLOWANCE
 from streamer.learning.steps import Readings
 from streamer.learning.summary import Summary, summarised
 from streamer.learning.survey import Cycle, Survey, survey
@@ -22,7 +23,7 @@ from streamer.learning.trials import Trial, stall_delays, try_cycles
 from streamer.readings.recordings import Recording
 from streamer.readings.source import JOULES_IN
 
-FALSE_ALARMS = 0.02
+FALSE_ALARMS = 0.03
 FOLDS = 5
 MOST_CYCLES = 400  # the latest
 MOST_STALLS = 40
@@ -57,7 +58,7 @@ def learn(
     are as in a monitor's config. `progress` is told what is being done.
     """
     if not 0 < false_alarms <= 0.5:
-        raise InputError(f"--false-alarms is {false_alarms:g}; give a share above 0 and up to 0.5, like 0.02")
+        raise InputError(f"--false-alarms is {false_alarms:g}; give a share above 0 and up to 0.5, like 0.03")
     progress("Finding cycles")
     readings = _readings(recording, scale, counter, reports)
     found = survey(readings)
@@ -147,10 +148,9 @@ def _calibrated(fitter: Fitter, document: Document, trials: Sequence[Trial], rat
         "remaining": document["remaining"] | {"widen": calibration.widening(trials)},
     }
     if fitter.survey.on_demand:  # every fold has the same phases, in the same order
-        document["phases"] = {
-            name: phase
-            if phase.get("idle")
-            else {"limit": calibration.phase_limit(trials, index, rate)} | phase
-            for index, (name, phase) in enumerate(document["phases"].items())
-        }
+        phases = document["phases"] = dict(document["phases"])
+        for index, (name, phase) in enumerate(phases.items()):
+            if not phase.get("idle"):
+                limit = ALLOWANCE.get(name, 1) * calibration.phase_limit(trials, index, rate)
+                phases[name] = {"limit": limit} | phase
     return document

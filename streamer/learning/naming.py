@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from streamer.arrays import Floats, Ints
+from streamer.learning.chains import commonest
 from streamer.learning.hdp.fitting import fit
 from streamer.learning.hdp.report import FitWarning
 from streamer.learning.levels import Levels
@@ -54,14 +55,6 @@ def phases_of_states(library: Library, programme: Programme, labels: np.ndarray)
     states = programme.chain.counts(library.frames, programme.cycles).states[steps]
     names, codes = np.unique(labels[steps].astype(str), return_inverse=True)
     return names[commonest(states, codes, len(programme.chain))].tolist()
-
-
-def commonest(states: Ints, labels: Ints, count: int) -> Ints:
-    """Each state's commonest label. A state that no step reached takes after the one before it."""
-    votes = np.zeros((count, labels.max() + 1))
-    np.add.at(votes, (states, labels), 1)
-    reached = np.flatnonzero(votes.any(axis=1))
-    return votes.argmax(axis=1)[reached[(np.searchsorted(reached, np.arange(count), "right") - 1).clip(0)]]
 
 
 def _fit_phases(cycles: list[Floats], levels: Levels | None, seed: int) -> Ints:

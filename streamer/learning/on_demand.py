@@ -15,33 +15,49 @@ from streamer.learning.assembly import Draft
 from streamer.learning.levels import Levels, runs_of
 
 SLEEP = "sleep"
+# A job is as long as someone makes it, so the longest so far says little of the next.
+ALLOWANCE = {"warm-up": 2, "working": 10}
 FULL_POWER = 0.25  # of the peak; a slow plug shows pulses only as a mean below this
+WAKING = 0.1  # of the peak
 LONGEST_WAIT = 200  # steps
 
 
-def looping_draft(alphabet: Alphabet, levels: Levels, cycles: Sequence[Floats], quiet: Floats) -> Draft:
+def looping_draft(
+    alphabet: Alphabet, levels: Levels, cycles: Sequence[Floats], quiet: Floats, blurred: bool
+) -> Draft:
+    """Where readings are too `blurred` to tell a job from a pulse, there is one phase beside sleep."""
     powers = [np.nan_to_num(cycle[:, levels.column], nan=levels.rest) for cycle in cycles]
     waits = np.concatenate([np.diff(runs_of(power <= levels.working), axis=0)[0] for power in powers])
     later = np.concatenate([np.diff(runs_of(_is_full(power, levels)), axis=0)[0][1:] for power in powers])
     longest_pulse = int(np.quantile(later, 0.9)) + 1 if len(later) >= 2 * len(cycles) else 0
-    wait = min(int(1.25 * (np.quantile(waits, 0.999) if len(waits) else 0)) + 1, LONGEST_WAIT)
+    wait = min(int(1.25 * waits.max(initial=0)) + 2, LONGEST_WAIT)
     paths = [_path(power, levels, longest_pulse) for power in powers]
     labels, values = np.concatenate(paths), np.concatenate(cycles)
 
+    asleep, waking = quiet, 0
+    if isinstance(alphabet, Bins):  # a flicker a little above rest wakes nothing
+        waking = (
+            int(np.searchsorted(alphabet.edges, levels.floor + WAKING * (levels.peak - levels.floor))) - 1
+        )
+        asleep = quiet + 1e-4 * alphabet.usual * (np.arange(alphabet.size) < waking)
+
     def emissions(state: str) -> Floats:
         own = alphabet.estimate(alphabet.total(values[labels == state]) + 0.1 * alphabet.stray)
-        if isinstance(alphabet, Bins):  # or a standby a little above rest would wake it
-            own[: alphabet.first_working] *= 1e-3
+        if isinstance(alphabet, Bins):
+            own[: max(waking, alphabet.first_working) if state == "warm-up" else alphabet.first_working] *= (
+                1e-4
+            )
         return normalised(own)
 
     draft = Draft(alphabet)
     waiting = [f"quiet-{step + 1}" for step in range(wait)]
-    draft.add("warm-up", emissions("warm-up"), "warm-up", 0.0)
-    draft.add("working", emissions("working"), "working", 0.25)
-    draft.add("pulse", emissions("pulse"), "ready", 0.5)
+    warm_up, working, ready = ["awake"] * 3 if blurred else ["warm-up", "working", "ready"]
+    draft.add("warm-up", emissions("warm-up"), warm_up, 0.0)
+    draft.add("working", emissions("working"), working, 0.25)
+    draft.add("pulse", emissions("pulse"), ready, 0.5)
     for step, state in enumerate(waiting):
-        draft.add(state, quiet, "ready", 0.5 + 0.5 * step / wait)
-    draft.add(SLEEP, quiet, SLEEP, 1.0)
+        draft.add(state, quiet, ready, 0.5 + 0.5 * step / wait)
+    draft.add(SLEEP, asleep, SLEEP, 1.0)
 
     moves = [move for path in paths for move in pairwise([*path, "quiet"])]
     for state in ("warm-up", "working", "pulse"):

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamer.arrays import Floats, Ints
 from streamer.learning.alphabet import Alphabet
-from streamer.learning.chains import Chain
+from streamer.learning.chains import Chain, commonest
 from streamer.learning.passes import Frames
 
 MOST_CANDIDATES = 80
@@ -78,6 +78,13 @@ class Library:
             chosen.append(int(worth.argmax()))
             best = np.maximum(best, fits[chosen[-1]])
         return allowed[chosen].tolist()
+
+    def counterparts(self, programme: Programme, other: Chain) -> Ints:
+        """For each state of the programme's chain, the state of the other that stands for the same work."""
+        cycles, bounds = programme.cycles[-5:], self.frames.bounds
+        steps = np.concatenate([np.arange(bounds[cycle], bounds[cycle + 1]) for cycle in cycles])
+        own, theirs = (chain.counts(self.frames, cycles).states[steps] for chain in (programme.chain, other))
+        return commonest(own, theirs, len(programme.chain))
 
     def misfits(self, programmes: list[Programme]) -> dict[int, str]:
         """The cycles that should not be learned as normal, and why."""

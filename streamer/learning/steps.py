@@ -86,7 +86,9 @@ class Readings:
             keys = np.array([key_of[cycle] for cycle in ids] or np.zeros(len(chunk)), dtype=np.int64)
             flags = np.full(len(chunk), OWN_TIME | MAY_BE_SILENT)
             take(Batch(recording.device_rows[chunk], recording.times[chunk], self.values[chunk], flags, keys))
-        take(tracker.without_values(rows, tracker.states.devices["last_reading"][rows], END))
+        # On change, the last reading of a cycle is the last of all, and holds.
+        ends = tracker.states.devices["last_reading"][rows] + period * (self.reports == "on_change")
+        take(tracker.without_values(rows, ends, END))
         ticks, values, batches = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(ticks, kind="stable")
         return Steps(period, ticks[order], values[order], batches[order])

@@ -59,9 +59,7 @@ class Summary:
                 lines.append(f"Programme {programme.name!r}, {len(programme.cycles)} cycle(s):")
                 lines.append("  " + ", ".join(f"{name} {duration(time)}" for name, time in programme.phases))
             else:
-                lines.append(
-                    "It works on demand, so the model is a short loop: warm-up, working, ready, sleep."
-                )
+                lines.append("It works on demand, so the model is a short loop with a limit on each phase.")
         limits = ", ".join(f"{what} for {duration(seconds)}" for what, seconds in self.limits)
         return [*lines, f"It counts as stalled when {limits}."]
 

@@ -1,13 +1,13 @@
 """A first look at a recording: its period, its resting level and its cycles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from streamer.arrays import Floats, Ints
 from streamer.errors import InputError
-from streamer.learning.boundaries import Bursts, group_into_cycles, trim_blips
-from streamer.learning.levels import Levels, find_levels, weighted_quantile
+from streamer.learning.boundaries import Bursts, bursts_of_use, group_into_cycles, trim_blips
+from streamer.learning.levels import Levels, find_levels, runs_of, weighted_quantile
 from streamer.learning.steps import Readings, Steps, round_period
 
 STEPS_IN_A_CYCLE = 150  # at most, about; a chain has a state for each
@@ -43,7 +43,7 @@ def survey(readings: Readings, period: float | None = None) -> Survey:
     """Without a period, it chooses one."""
     steps = readings.steps(period or round_period(max(readings.interval, readings.watched / MOST_STEPS)))
     by_batch = len(np.unique(steps.batches[steps.batches != 0])) > 1
-    levels = find_levels(steps.values)
+    levels = find_levels(steps.values, steps.period)
     if by_batch:
         spans, levels = _batches(steps, levels)
     elif levels is None:
@@ -62,9 +62,8 @@ def survey(readings: Readings, period: float | None = None) -> Survey:
     on_demand = False
     if levels and not by_batch:
         on_demand = _works_on_demand(bursts, groups)
-        if not on_demand:
-            groups = trim_blips(bursts, groups)
-            spans = np.column_stack([bursts.first[groups[:, 0]], bursts.last[groups[:, 1] - 1]])
+        groups = bursts_of_use(bursts, groups) if on_demand else trim_blips(bursts, groups)
+        spans = np.column_stack([bursts.first[groups[:, 0]], bursts.last[groups[:, 1] - 1]])
     places = np.searchsorted(steps.ticks, spans)
     if levels and not by_batch and not on_demand:
         places[:, 0] = [_lead_in(steps, levels, first) for first in places[:, 0]]
@@ -132,7 +131,25 @@ def _cycles(steps: Steps, places: Ints, devices: tuple[str, ...], by_batch: bool
             flaw = "far too long"
         tick = int(steps.ticks[first])
         cycles.append(Cycle(devices[steps.device(tick)], steps.time(tick), values, flaw))
-    return sorted(cycles, key=lambda cycle: cycle.start)
+    return sorted(_without_frozen(cycles), key=lambda cycle: cycle.start)
+
+
+def _without_frozen(cycles: list[Cycle]) -> list[Cycle]:
+    """A logger that has lost its sensor repeats the last reading exactly, as a live one seldom does."""
+
+    def longest_repeat(values: Floats) -> int:
+        repeats = (values[1:] == values[:-1]).all(axis=1)
+        begins, ends = runs_of(
+            repeats & (np.abs(values[1:]) > 0.005 * np.abs(values).max(axis=0)).any(axis=1)
+        )
+        return int((ends - begins).max(initial=0))
+
+    longest = np.array([longest_repeat(np.nan_to_num(cycle.values)) for cycle in cycles])
+    frozen = longest > 8 + 3 * np.quantile(longest, 0.8)
+    return [
+        replace(cycle, flaw=cycle.flaw or "a reading is frozen") if is_frozen else cycle
+        for cycle, is_frozen in zip(cycles, frozen, strict=True)
+    ]
 
 
 def _why_no_cycles(steps: Steps) -> str:
@@ -141,7 +158,7 @@ def _why_no_cycles(steps: Steps) -> str:
         return f"found no cycles in only {len(values)} steps; record at least 3 whole cycles"
     if np.ptp(np.nan_to_num(steps.values, nan=values[0]), axis=0).max() == 0:
         return f"found no cycles: every reading is {values[0]:g}"
-    if find_levels(-steps.values):
+    if find_levels(-steps.values, steps.period):
         return (
             "found no cycles: the readings rest at their highest; for a plug wired backwards, give --scale -1"
         )

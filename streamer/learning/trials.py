@@ -22,15 +22,16 @@ class Trial:
     """The steps of one cycle, and then of the rest after it."""
 
     length: int  # of the cycle
+    lead_in: int  # its first steps, which are still below the level of work
     period: float
     devices: Records
     details: Records
 
     def seconds_left(self) -> Floats:
-        return np.arange(self.length, dtype=float)[::-1] * self.period
+        return np.arange(self.length - self.lead_in, dtype=float)[::-1] * self.period
 
     def said(self, field: str) -> Floats:
-        return np.nan_to_num(self.details[field][: self.length])
+        return np.nan_to_num(self.details[field][self.lead_in : self.length])
 
     def alarms(self) -> Bools:
         return np.asarray(self.devices["firing"][:, :SILENT].any(axis=1))
@@ -64,7 +65,8 @@ def try_cycles(model: Model, survey: Survey, cycles: Sequence[Floats]) -> list[T
         devices, details = map(np.concatenate, zip(*steps, strict=True))
         # A silence takes no steps, so what was said before it stands.
         latest = (np.searchsorted(devices["last_step"], times[before:] + survey.period / 2) - 1).clip(0)
-        trials.append(Trial(len(cycle), survey.period, devices[latest], details[latest]))
+        lead_in = int(np.argmax(cycle[:, levels.column] > levels.working)) if (levels := survey.levels) else 0
+        trials.append(Trial(len(cycle), lead_in, survey.period, devices[latest], details[latest]))
     return trials
 
 
@@ -82,8 +84,12 @@ def stall_delays(model: Model, survey: Survey, cycles: Sequence[Floats], rng: np
     stalled, cuts = [], []
     for cycle in cycles:
         cuts.append(max(1, int(rng.uniform(0.15, 0.85) * len(cycle))))
-        last = cycle[: cuts[-1]][-max(3, len(cycle) // 4 * survey.on_demand) :]
-        stalled.append(np.vstack([cycle[: cuts[-1]], rng.choice(last, max(3 * len(cycle), 200))]))
+        before = cycle[: cuts[-1]]
+        if survey.on_demand:  # its last three steps are most likely a wait, which is just sleep
+            stuck = np.resize(cycle[len(cycle) // 2 :], (1000, cycle.shape[1]))
+        else:
+            stuck = rng.choice(before[-3:], max(2 * len(cycle), 200))
+        stalled.append(np.vstack([before, stuck]))
     delays = []
     for trial, cut in zip(try_cycles(model, survey, stalled), cuts, strict=True):
         firing = trial.devices["firing"][cut : trial.length, [STALLED, UNEXPLAINED]].any(axis=1)

@@ -12,9 +12,9 @@ from streamer.tracking.alerts import add_surprise, resolve_with_cycle
 from streamer.tracking.notes import ABANDONED, FINISHED, IMPOSSIBLE, NEW_PHASE, NO_ALERT, STARTED, Notes, note
 from streamer.tracking.posterior import summarise
 from streamer.tracking.rules import GAUSSIANS, SYMBOLS, Course, Emitter, Rules, Scratch
+from streamer.tracking.setbacks import SURE
 from streamer.tracking.state import NO_PHASE
 
-SURE = 0.99
 PROGRESS_THAT_COUNTS = 0.01
 ROUNDING = 1e-9  # two log-likelihoods this close are a tie
 
@@ -59,7 +59,7 @@ def take_step(rules: Rules, notes: Notes, device: Record, belief: Floats, time: 
         device.peak, device.peak_since = device.progress, time
     # Missing readings move the belief on by time alone, which is no evidence of the end.
     if device.in_cycle and ended >= SURE and is_seen:
-        end_cycle(notes, device, time, FINISHED if device.ends_well or not spelled_out else ABANDONED)
+        end_cycle(notes, device, time, FINISHED)
         if course.has_idle:
             _keep_only_ended_states(course, belief)
     return is_seen
@@ -87,14 +87,18 @@ def _bridge_silence(rules: Rules, notes: Notes, device: Record, belief: Floats, 
 @subroutine
 def _mind_setbacks(rules: Rules, notes: Notes, device: Record, belief: Floats, time: float) -> None:
     if not device.in_cycle:
-        setbacks.drop_negligible_states(belief)
+        setbacks.drop_negligible_states(rules.setbacks, belief)
         return
     likelihood, workspace = rules.emitter.table[rules.scratch.row[0]], rules.scratch.workspace
     at_rest = log_explained(rules.course.resting, likelihood, workspace)
     is_quiet = at_rest > log_explained(rules.setbacks.working, likelihood, workspace)
     if not is_quiet:
         device.last_active = time
-    if setbacks.weigh(rules.setbacks, belief, device, time, is_quiet) and not device.cycle_key:
+    outcome = setbacks.weigh(rules.setbacks, belief, device, time, is_quiet)
+    if outcome == setbacks.OVER:
+        end_cycle(notes, device, time, FINISHED if device.ends_well else ABANDONED)
+        _keep_only_ended_states(rules.course, belief)
+    elif outcome == setbacks.BEGUN_AGAIN and not device.cycle_key:
         device.last_active, began = device.active_before_break, device.unbroken_until + rules.timing.period
         end_cycle(notes, device, time, FINISHED if device.ends_well else ABANDONED)
         _join_cycle_under_way(notes, device, belief, time)
@@ -191,7 +195,7 @@ def _start_cycle(notes: Notes, device: Record, time: float) -> None:
     device.in_cycle, device.starts_next = True, False
     device.cycle_start = device.last_active = device.phase_since = time
     device.log_likelihood = device.exit_odds = device.depth = 0.0
-    device.ends_well = False
+    device.ends_well = device.has_rested = False
     device.peak = -math.inf
     note(notes, device, time, STARTED, NO_ALERT)
 

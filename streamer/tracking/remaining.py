@@ -51,6 +51,6 @@ def time_left(table: TimeLeft, belief: Floats) -> tuple[float, float, float]:
     for index in range(len(histogram)):
         below += histogram[index] / total
         low, median, high = low + (below < LOW), median + (below < 0.5), high + (below < HIGH)
-    margin = table.widen * (high - low + 1 + LEAST_WIDTH * median)
+    margin = np.rint(table.widen * (high - low + 1 + LEAST_WIDTH * median))
     lowest, highest = min(max(low - margin, 0.0), median), max(high + margin, median)
     return median * table.unit, lowest * table.unit, highest * table.unit

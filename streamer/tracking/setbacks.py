@@ -15,6 +15,9 @@ from streamer.engine.model import Model
 from streamer.engine.phases import ABANDONED, FINISHED, PAUSED, RUNNING, STUCK
 from streamer.engine.weights import as_weights
 
+GOING_ON, OVER, BEGUN_AGAIN = range(3)
+
+SURE = 0.99
 HELD_UP, MOVING_AGAIN = 0.5, 0.1  # shares of the belief in stuck and paused states
 RESTARTED, NOT_RESTARTED = 0.9, 0.01  # shares of the belief that are back at the beginning
 BEGINNING = 1 / 3  # of the depth that the cycle had reached
@@ -66,8 +69,8 @@ def _depths(model: Model, opening: Floats) -> Floats:
 
 
 @subroutine
-def weigh(setbacks: Setbacks, belief: Floats, device: Record, time: float, is_quiet: bool) -> bool:
-    """Note whether the cycle is held up, and how it would end. Returns whether another has begun."""
+def weigh(setbacks: Setbacks, belief: Floats, device: Record, time: float, is_quiet: bool) -> int:
+    """Note whether the cycle is held up, and how it would end. Returns what has become of it."""
     stuck = paused = finished = abandoned = placed = depth = restarted = 0.0
     beginning = BEGINNING * device.depth if device.depth >= LEAST_DEPTH else 0.0
     for j in range(belief.shape[1]):
@@ -91,11 +94,18 @@ def weigh(setbacks: Setbacks, belief: Floats, device: Record, time: float, is_qu
         device.depth = depth / placed if stuck + paused >= HELD_UP else max(device.depth, depth / placed)
     if restarted < NOT_RESTARTED:
         device.unbroken_until, device.active_before_break = time, device.last_active
-        if is_quiet:
+        if is_quiet or finished + abandoned > 0.5:
             device.ends_well = finished >= paused + abandoned
         else:
             device.ends_well = device.progress >= NEARLY_DONE
-    return bool(restarted >= RESTARTED)
+    device.has_rested |= is_quiet and beginning > 0
+    if restarted >= RESTARTED:
+        if device.has_rested or device.ends_well:
+            return BEGUN_AGAIN
+        device.depth = depth / placed  # the belief has only changed its mind about the programme
+    # No reading can tell a pause from the end, so that doubt alone does not hold a cycle open.
+    is_over = finished + abandoned + paused >= SURE and finished + abandoned > 2 * paused
+    return OVER if is_over else GOING_ON
 
 
 @subroutine
@@ -110,10 +120,11 @@ def keep_only_busy_states(setbacks: Setbacks, belief: Floats) -> None:
 
 
 @subroutine
-def drop_negligible_states(belief: Floats) -> None:
+def drop_negligible_states(setbacks: Setbacks, belief: Floats) -> None:
     """A trickle from idle would fill every chain, and cost an idle device a logarithm for each state."""
     for j in range(belief.shape[1]):
-        if belief[LOG2_ALPHA, j] < LOG2_NEGLIGIBLE:
+        # Nor is a device paused in a cycle that nobody saw: no reading at rest would ever refute that.
+        if belief[LOG2_ALPHA, j] < LOG2_NEGLIGIBLE or setbacks.roles[j] == PAUSED:
             belief[LOG2_ALPHA, j] = -math.inf
 
 

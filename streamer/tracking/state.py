@@ -53,6 +53,7 @@ DEVICE = np.dtype(
         ("depth", "<f8"),  # how far into its chain the cycle has been
         ("unbroken_until", "<f8"),  # when it was last sure that no new cycle had begun
         ("active_before_break", "<f8"),  # last_active, as it was then
+        ("has_rested", "?"),  # since the cycle got under way, so that another may have begun
         ("ends_well", "?"),  # if it had ended then, it would have finished
         ("phase", "<i2"),
         ("in_cycle", "?"),
