@@ -20,7 +20,6 @@ STICKS, PAUSES, RESUMES, RESTARTS = 5e-4, 1e-3, 0.01, 0.005
 BLIP_SHARE, LEAST_BLIP = 0.06, 4  # a cycle that goes quiet so soon was a blip, and has not stalled
 NEAR_THE_END, EARLY_END = 0.88, 0.01
 OTHER_LEVELS = 4
-TWIN_STEPS = 20  # a twin is as broad as a state that has seen only this many
 LEAPS, SWITCHES = 0.003, 0.003
 VARIED = 0.2  # lengths that spread over this share of their median call for leaps at the full rate
 
@@ -145,9 +144,8 @@ class Assembly:
                 draft.link(twin, {"off": PAUSES * (first < blip)})
 
     def _stuck(self, chain: Chain, first: int, after: int) -> Floats:
-        """A stuck device goes on doing what it did last."""
-        seen = chain.seen[max(first - 2, 0) : after + 1].sum(axis=0)
-        emissions = self.alphabet.estimate(seen * min(1, TWIN_STEPS / max(seen.sum(), 1)))
+        """A stuck device goes on doing what it did last. Sharper than its states, a twin would always win."""
+        emissions = chain.emissions[max(first - 2, 0) : after].mean(axis=0)
         if self.quiet is not None and isinstance(self.alphabet, Bins):
             emissions[: self.alphabet.at_rest + 1] = emissions[: self.alphabet.at_rest + 1].clip(max=0.3)
         return emissions

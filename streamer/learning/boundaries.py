@@ -61,13 +61,17 @@ def group_into_cycles(bursts: Bursts) -> Ints:
 
 def _joined_by_timed_soaks(bursts: Bursts, pause: float) -> Ints:
     """A long soak is timed, and follows the same work each time. The wait for the next load is neither."""
-    pieces = bursts.grouped(min(pause, BRIEF / bursts.period))
+    pieces = _split_back_to_back(bursts, bursts.grouped(min(pause, BRIEF / bursts.period)))
     gaps, work = bursts.gaps[pieces[:-1, 1] - 1], np.log(bursts.work(pieces))
     joined = np.zeros(len(gaps), dtype=bool)
-    for index in np.flatnonzero(gaps <= pause):
+    for index in np.flatnonzero((gaps <= pause) & (gaps * bursts.period > BRIEF)):
         alike = np.abs(work - work[index]) < 1.5 * ALIKE
-        timed = np.sum(alike[:-1] & (np.abs(np.log(gaps / gaps[index])) < ALIKE))
-        joined[index] = timed >= 2 and timed / alike.sum() > (0.5 if timed < 4 else 0.4)
+        apart = np.abs(np.log(gaps[alike[:-1]] / gaps[index]))
+        timed, near = np.sum(apart < ALIKE), np.sum(apart < 3 * ALIKE)
+        is_usual = timed / alike.sum() > (0.5 if timed < 4 else 0.4)
+        # Between two pieces of the same work, only the tightest timing speaks against two loads.
+        is_tight = not alike[index + 1] or np.sum(apart < ALIKE / 2) >= 0.8 * near
+        joined[index] = timed >= max(2, 0.6 * near) and is_usual and is_tight
     return np.column_stack([pieces[np.r_[True, ~joined], 0], pieces[np.r_[~joined, True], 1]])
 
 
@@ -97,23 +101,25 @@ def _pause_of_a_regular_machine(bursts: Bursts, pause: float) -> float:
     for kinds, shorter in product((1, 2), [0.0, *_pauses(pause)]):
         parts = bursts.grouped(shorter)
         length = bursts.typical(bursts.length(parts), parts)
-        # The parts of one programme are few, and always as many.
-        counts = np.diff(np.searchsorted(parts[:, 0], whole))[:, 0]
-        usual_count, work = bursts.typical(counts, whole), bursts.work(whole)
-        by_chance = usual_count >= 3 * kinds or work[counts == usual_count].sum() < 0.75 * work.sum()
-        if by_chance and SHORTEST_PART <= length < whole_length / 1.5 and _are_alike(bursts, parts, kinds):
+        if not SHORTEST_PART <= length < whole_length / 1.5:
+            continue
+        # The parts of one programme are few, and add up to the same whole each time.
+        many = whole_length >= 2.5 * kinds * length
+        by_chance = len(parts) >= 4 * kinds and _unlike(bursts, whole, kinds) > 0.35
+        if (many or by_chance) and _unlike(bursts, parts, kinds) <= 0.1 / kinds:
             return float(shorter)
     return pause
 
 
-def _are_alike(bursts: Bursts, groups: Ints, kinds: int) -> bool:
-    """Whether nearly all the energy goes into groups of so many shapes."""
-    total = bursts.energy(groups).sum()
+def _unlike(bursts: Bursts, groups: Ints, kinds: int) -> float:
+    """The share of the work that is left once so many recurring shapes of group are taken out."""
+    total = bursts.work(groups).sum()
     for _ in range(kinds):
         if len(groups):
             shapes = bursts.shape(groups)
-            groups = groups[~_is_near(shapes, np.array([bursts.typical(own, groups) for own in shapes.T]))]
-    return bool(bursts.energy(groups).sum() <= 0.1 / kinds * total)
+            usual = _is_near(shapes, np.array([bursts.typical(own, groups) for own in shapes.T]))
+            groups = groups[~usual] if usual.sum() > 1 else groups
+    return float(bursts.work(groups).sum() / total)
 
 
 def _is_near(shapes: Floats, shape: Floats) -> Bools:

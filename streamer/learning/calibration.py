@@ -13,6 +13,7 @@ from streamer.tracking.remaining import HIGH, LEAST_WIDTH, LOW
 
 # How the false alarms that are allowed are shared among the limits.
 STUCK, PAUSED, UNEXPLAINED, UNCERTAIN = 0.6, 0.2, 0.1, 0.1
+FEW = 4  # with this many cycles, the margins on being held up are doubled
 UNEXPLAINED_STEPS, UNCERTAIN_STEPS = 3, 15
 
 
@@ -45,7 +46,7 @@ def alerts(trials: Sequence[Trial], rate: float, most_bits: float, has_setbacks:
         },
     }
     if has_setbacks:
-        unit = max(0.04 * usual, period)
+        unit = max(0.04 * usual, period) * (1 + FEW / len(trials))
         stuck = [(trial.since("held_since") * ~trial.devices["is_paused"]).max() for trial in trials]
         paused = [
             (trial.since("held_since") * trial.devices["is_paused"])[: trial.length].max() for trial in trials

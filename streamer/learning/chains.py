@@ -21,7 +21,6 @@ FROM_NEIGHBOURS = 0.1  # the share of its counts that a state gives to each
 class Chain:
     moves: Floats  # (N, 4): stay, next, skip and exit
     emissions: Floats  # (N, K)
-    seen: Floats  # (N, K): the counts behind them
 
     def __len__(self) -> int:
         return len(self.moves)
@@ -39,7 +38,7 @@ class Chain:
         moves[-3:, EXIT] += PRIOR_MOVES * np.array([0.05, 0.2, 1.0])[-len(moves) :]
         moves[-1, NEXT] = moves[-2:, SKIP] = 0
         moves = normalised(normalised(moves) + ANY_EXIT * (np.arange(4) == EXIT))
-        return cls(moves, alphabet.estimate(_blurred(seen) + NEARBY_STEPS * _nearby(seen)), seen)
+        return cls(moves, alphabet.estimate(_blurred(seen) + NEARBY_STEPS * _nearby(seen)))
 
     def first(self) -> Floats:
         return normalised(np.r_[FIRST, np.zeros(len(self))][: len(self)])

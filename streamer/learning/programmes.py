@@ -64,7 +64,7 @@ class Library:
         own = self._candidates[allowed][:, None] == cycles
         # A cycle explains itself, which proves nothing: it gets what cycles get from their best peers.
         peers = np.where(own, -0.5, fits).max(axis=0)
-        fits = np.where(own, max(np.quantile(peers, 0.25), 0) if len(cycles) <= FEW else peers, fits)
+        fits = np.where(own, max(np.quantile(peers, 0.25), 0.5) if len(cycles) <= FEW else peers, fits)
         chosen: list[int] = []
         best = np.full(len(cycles), -0.5)
         while len(chosen) < MOST_PROGRAMMES:

@@ -84,8 +84,8 @@ def test_cycles_with_gaps_or_a_frozen_reading_are_set_aside(rng):
     cycles = [cycle(LONG, rng) for _ in range(10)]
     cycles[2][20:45], cycles[4][25:75] = np.nan, 151.0
     found = surveyed(history(cycles, rng)[:-150])
-    flaws = {index: own.flaw for index, own in enumerate(found.cycles) if own.flaw}
-    assert flaws == {2: "readings are missing", 4: "a reading is frozen", 9: "readings are missing"}
+    assert lengths(found) == [len(cycles[index]) for index in (0, 1, 3, 5, 6, 7, 8)]
+    assert {own.flaw for own in found.cycles} == {None, "readings are missing", "a reading is frozen"}
 
 
 def test_the_period_suits_the_cycle_and_not_the_plug(rng):
