@@ -6,13 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from streamer.arrays import Floats, Ints, inlined, kernel, subroutine
-from streamer.engine.lanes import WIDTH, larger, largest_of, preceding, spread, sum_of
+from streamer.engine.lanes import (
+    WIDTH,
+    larger,
+    largest_of,
+    preceding,
+    read_lanes,
+    spread,
+    sum_of,
+    write_lanes,
+)
 from streamer.engine.weights import (
     EXPONENT,
+    MANTISSA,
     NEVER,
     Weight,
     as_weights,
-    from_log,
+    from_logs,
     load,
     load_eight,
     normalised,
@@ -21,13 +31,14 @@ from streamer.engine.weights import (
     store,
     store_eight,
     times,
+    to_logs,
 )
 
 # A belief is all that a filter keeps, as an array of shape (2, N):
 LOG2_ALPHA = 0  # log2 P(state now = j | observations so far)
 H = 1  # entropy of the earlier states, given that the state now is j
 
-# A step multiplies a mantissa by less than 4 N <= 2^14, so this keeps it far from NEGLIGIBLE_BITS.
+# A step changes a mantissa by a factor under 4 N <= 2^14, so this keeps it far from NEGLIGIBLE_BITS.
 STEPS_BETWEEN_REBASING = 32
 # After a wild reading, rebase at once: exponents must stay small enough to be exact whole numbers.
 LOWEST_TOP = -(2.0**30)
@@ -78,7 +89,7 @@ def forward(
     """
     before, after = workspace[0], workspace[1]
     if not is_first:
-        _unpack(belief, after)
+        _unpack(belief, before, after)
     top, scale, log2_total = 0.0, 0.0, 0.0
     for t in range(len(rows)):
         before, after = after, before
@@ -96,7 +107,7 @@ def forward(
             _rebase(after, top)
             top, scale = 0.0, scale + top
     if len(rows):
-        _pack(after, top, log2_total, belief)
+        _pack(after, top, log2_total, before, belief)
     return len(rows)
 
 
@@ -155,19 +166,23 @@ def _total(weights: Floats) -> Weight:
 
 
 @subroutine
-def _unpack(belief: Floats, weights: Floats) -> None:
-    for j in range(weights.shape[1]):
-        in_model = j < belief.shape[1]
-        store(weights, j, from_log(belief[LOG2_ALPHA, j], belief[H, j]) if in_model else (0.0, 0.0, NEVER))
+def _unpack(belief: Floats, spare: Floats, weights: Floats) -> None:
+    for j in range(spare.shape[1]):
+        spare[LOG2_ALPHA, j], spare[H, j] = (
+            (belief[LOG2_ALPHA, j], belief[H, j]) if j < belief.shape[1] else (NEVER, 0.0)
+        )
+    for j in range(0, spare.shape[1], WIDTH):
+        store_eight(weights, j, from_logs(read_lanes(spare, LOG2_ALPHA, j), read_lanes(spare, H, j)))
 
 
 @subroutine
-def _pack(weights: Floats, top: float, log2_total: float, belief: Floats) -> None:
+def _pack(weights: Floats, top: float, log2_total: float, spare: Floats, belief: Floats) -> None:
+    for j in range(0, spare.shape[1], WIDTH):
+        whole, fraction, entropy = to_logs(load_eight(weights, j))
+        write_lanes(spare, LOG2_ALPHA, j, (whole - top) + (fraction - log2_total))
+        write_lanes(spare, H, j, larger(entropy, 0.0))
     for j in range(belief.shape[1]):
-        mantissa, entropy_term, exponent = load(weights, j)
-        if mantissa == 0:
-            belief[LOG2_ALPHA, j], belief[H, j] = -math.inf, 0.0
-        else:
-            log2_mantissa = math.log2(mantissa)
-            belief[LOG2_ALPHA, j] = (exponent - top) + (log2_mantissa - log2_total)
-            belief[H, j] = max(entropy_term / mantissa + log2_mantissa, 0.0)
+        is_possible = weights[MANTISSA, j] != 0
+        belief[LOG2_ALPHA, j], belief[H, j] = (
+            (spare[LOG2_ALPHA, j], spare[H, j]) if is_possible else (-math.inf, 0.0)
+        )

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from streamer.arrays import Floats
@@ -73,6 +74,7 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 def _instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -124,6 +126,25 @@ def exponent_of(builder: Any, value: Any) -> Any:
     integers = _integers_like(value)
     biased = builder.lshr(builder.bitcast(value, integers), integers(52))
     return builder.sitofp(builder.sub(biased, integers(1023)), value.type)
+
+
+@_instruction(_LANES)
+def nearest_whole(builder: Any, lanes: Any) -> Any:
+    signature = ir.FunctionType(_VECTOR, [_VECTOR])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, f"llvm.rint.v{WIDTH}f64"), [lanes]
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def is_above(_context: Any, lanes: Any, limit: Any) -> Any:
+    """1 or 0 in each lane."""
+
+    def codegen(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        above = builder.fcmp_ordered(">", arguments[0], _spread(builder, arguments[1]))
+        return builder.select(above, _VECTOR(1.0), _VECTOR(0.0))
+
+    return _LANES(lanes, types.float64), codegen
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -15,7 +15,17 @@ from typing import Any
 import numpy as np
 
 from streamer.arrays import Floats, inlined
-from streamer.engine.lanes import exponent_of, larger, power_of_two, read_lanes, write_lanes, zeros_in_lanes
+from streamer.engine.lanes import (
+    exponent_of,
+    is_above,
+    larger,
+    nearest_whole,
+    power_of_two,
+    read_lanes,
+    write_lanes,
+    zeros_in_lanes,
+)
+from streamer.engine.series import exp2_near_zero, log2_near_one
 
 Weight = tuple[Any, Any, Any]
 MANTISSA, ENTROPY, EXPONENT = range(3)
@@ -51,21 +61,29 @@ def rescaled(weight: Weight, exponent: Any) -> Weight:
 
 @inlined
 def normalised(weight: Weight) -> Weight:
-    """The same weight, with its mantissa between 1 and 2."""
+    """The same weight, with its mantissa within a factor of sqrt(2) of 1."""
     m, g, e = weight
-    shift = exponent_of(m)
+    shift = exponent_of(m * math.sqrt(2))
     factor = power_of_two(shift * -1.0)
     return m * factor, (g + m * shift) * factor, e + shift
 
 
 @inlined
-def from_log(log2_probability: float, entropy: float) -> Weight:
-    if log2_probability == -math.inf:
-        return 0.0, 0.0, NEVER
-    exponent = np.floor(log2_probability)
-    fraction = log2_probability - exponent
-    mantissa = np.exp2(fraction)
-    return mantissa, mantissa * (entropy - fraction), exponent
+def from_logs(log2_probabilities: Any, entropies: Any) -> Weight:
+    """Eight weights, of which one at NEVER or below is zero."""
+    logs = larger(log2_probabilities, NEVER)
+    exponent = nearest_whole(logs)
+    fraction = logs - exponent
+    mantissa = exp2_near_zero(fraction) * is_above(logs, NEVER)
+    return mantissa, mantissa * (entropies - fraction), exponent
+
+
+@inlined
+def to_logs(weights: Weight) -> tuple[Any, Any, Any]:
+    """For eight weights: the log2 probability as a whole and a fractional part, and the entropy."""
+    m, g, e = normalised(weights)
+    fraction = log2_near_one(m)
+    return e, fraction, g / m + fraction
 
 
 def as_weights(probabilities: Floats) -> Floats:

@@ -75,9 +75,16 @@ class Version3Link:
         self._paho.unsubscribe(filters)
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
+        # paho writes each by itself. Corked, they leave in one segment, for a fraction of the CPU.
+        self._cork(True)
         for message in messages:
             if message.packet_id:
                 self._paho.ack(message.packet_id, 1)
+        self._cork(False)
+
+    def _cork(self, is_corked: bool) -> None:
+        if hasattr(socket, "TCP_CORK") and self._paho.socket():
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, is_corked)
 
     def probe(self) -> None:
         _, self._probe_id = self._paho.unsubscribe(PROBE_FILTER)
