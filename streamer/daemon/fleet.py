@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from streamer.config import Config
 from streamer.daemon.attention import Attention
+from streamer.daemon.history.rings import History
 from streamer.daemon.mqtt.link import Message
 from streamer.daemon.outbox import MOST_UNSENT, Outbox
 from streamer.daemon.store import Store
@@ -22,6 +23,7 @@ class Fleet:
     def __init__(self, config: Config, models: Mapping[str, Model], store: Store) -> None:
         self.outbox = Outbox(store, config.mqtt.prefix, self.status)
         self.attention = Attention(store)
+        self.history = History()
         self._store = store
         self._tallies: defaultdict[str, Tally] = defaultdict(Tally)
         self._clock_saved_at = 0.0
@@ -32,7 +34,7 @@ class Fleet:
         self._router = Router(config.monitors, config.mqtt.prefix)
         self.filters = self._router.filters
         with self._transaction():
-            shared = self._store, self.outbox, self.attention
+            shared = self._store, self.outbox, self.attention, self.history
             self.watches = {
                 monitor.name: Watch(monitor, models[monitor.name], *shared, self._tallies[monitor.name])
                 for monitor in config.monitors

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from streamer.arrays import Floats, Ints
+from streamer.daemon.history.chronicle import Chronicle
+from streamer.daemon.history.rings import History
 from streamer.daemon.logs import log
 from streamer.daemon.outbox import Outbox
 from streamer.daemon.store import Store, StoredDevice
@@ -32,8 +34,9 @@ PRESENCE = np.dtype(
 class Roster:
     """Every method that changes something is called inside a transaction of the store."""
 
-    def __init__(self, tracker: Tracker, store: Store, outbox: Outbox) -> None:
+    def __init__(self, tracker: Tracker, store: Store, outbox: Outbox, history: History) -> None:
         self.tracker = tracker
+        self.chronicle = Chronicle(tracker, history)
         self.presence = np.zeros(1, PRESENCE)
         self.on_notes: Callable[[Noted], None] | None = None
         self._store, self._outbox = store, outbox
@@ -52,6 +55,7 @@ class Roster:
                 states = [device.state for device in devices]
                 for event in unpack(self.tracker, rows, states, layouts[layout_id], self._layout):
                     self.announce(event)
+                self.chronicle.take_restored(rows)
                 if layout_id != self._layout_id:
                     outdated += rows.tolist()
         if outdated:
@@ -67,6 +71,7 @@ class Roster:
         if row == len(self.presence):
             self.presence = np.concatenate([self.presence, np.zeros_like(self.presence)])
         self.presence[row] = id_, arrived, arrived, arrived, 0.0
+        self.chronicle.seat(row)
         return row
 
     def remove(self, row: int) -> None:
@@ -88,6 +93,7 @@ class Roster:
         tracker, changed, impossible = self.tracker, set(), []
         for noted in tracker.advance(batch, verdicts):
             heads, devices, _ = noted
+            self.chronicle.take_notes(noted)
             if self.on_notes:
                 self.on_notes(noted)
             for index, (kind, _, row, _) in enumerate(heads.tolist()):
@@ -98,6 +104,7 @@ class Roster:
                 elif kind == IMPOSSIBLE:
                     impossible.append(row)
                 changed.add(row)
+        self.chronicle.take_batch(batch, verdicts)
         return changed, impossible
 
     def announce(self, event: Json) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from streamer.arrays import Floats, Ints
 from streamer.config import Monitor
 from streamer.daemon.attention import Attention
+from streamer.daemon.history.rings import History
 from streamer.daemon.logs import RepeatedFaults, log
 from streamer.daemon.mqtt.link import Message
 from streamer.daemon.outbox import Outbox
@@ -49,11 +50,18 @@ class Watch:
     """Every method that changes something is called inside a transaction of the store."""
 
     def __init__(
-        self, monitor: Monitor, model: Model, store: Store, outbox: Outbox, attention: Attention, tally: Tally
+        self,
+        monitor: Monitor,
+        model: Model,
+        store: Store,
+        outbox: Outbox,
+        attention: Attention,
+        history: History,
+        tally: Tally,
     ) -> None:
         self.monitor, self.tally = monitor, tally
         tracker = Tracker(monitor.name, model, monitor.settings(), notes_steps=bool(monitor.power))
-        self.roster = Roster(tracker, store, outbox)
+        self.roster = Roster(tracker, store, outbox, history)
         self.roster.restore(store.devices(monitor.name))
         self.advisor = None
         if monitor.power:
