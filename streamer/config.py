@@ -14,7 +14,7 @@ from streamer.engine.schema import Alerts, Name, Reports
 from streamer.errors import InputError
 from streamer.readings.payloads import PayloadReader
 from streamer.readings.source import JOULES_IN, Source
-from streamer.readings.topics import as_level
+from streamer.readings.topics import TopicPattern, as_level
 from streamer.readings.values import Numbers, Symbols, values_for
 from streamer.tracking.rules import Settings, rules_of
 
@@ -54,6 +54,12 @@ def _checked_prefix(prefix: str) -> str:
     if any(as_level(level) != level or not level for level in prefix.split("/")) or prefix[0] == "$":
         raise ValueError("must be a plain topic, without wildcards")
     return prefix
+
+
+def _checked_username(name: str) -> str:
+    if not name or ":" in name:
+        raise ValueError("must not be empty or hold a colon")
+    return name
 
 
 Address = Annotated[str, AfterValidator(_checked_address)]
@@ -101,6 +107,10 @@ class Mqtt(Password):
     """By default a random one, kept in state_dir."""
     prefix: Annotated[str, AfterValidator(_checked_prefix)] = "streamer"
     """The first level of the status and event topics."""
+    home_assistant: bool = False
+    """Announce each device to Home Assistant, by MQTT discovery."""
+    discovery_prefix: Annotated[str, AfterValidator(_checked_prefix)] = "homeassistant"
+    """As set in Home Assistant's MQTT options."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -112,12 +122,28 @@ class Mqtt(Password):
             raise ValueError("a password needs a username")
         return self
 
+    def discovery_topic(self, device_id: str) -> str:
+        return f"{self.discovery_prefix}/device/{device_id}/config"
+
     def parts(self) -> SplitResult:
         return urlsplit(self.url or f"mqtt://{self.listen}")
 
 
-class Http(Section):
+class Http(Password):
     listen: Address = "127.0.0.1:10464"
+    username: Annotated[str, AfterValidator(_checked_username)] = "streamer"
+    """With a password, every route but the two for health asks for both."""
+    cert_file: Path | None = None
+    """A certificate chain in PEM form. With it, only HTTPS is served."""
+    key_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if self.username != "streamer" and not (self.password_file or self.password_env):
+            raise ValueError("a username needs password_file or password_env")
+        return self
 
 
 Figure = Annotated[float, Field(ge=0, le=1e12)]
@@ -232,6 +258,10 @@ class Config(Section):
         for index, monitor in enumerate(self.monitors):
             if monitor.topic.startswith(f"{self.mqtt.prefix}/"):
                 raise ValueError(f"monitors[{index}].topic: is under mqtt.prefix, where streamer publishes")
+            if self.mqtt.home_assistant and TopicPattern(monitor.topic).device(
+                self.mqtt.discovery_topic("_")
+            ):
+                raise ValueError(f"monitors[{index}].topic: would match what mqtt.home_assistant publishes")
         return self
 
     def monitor(self, name: str | None) -> Monitor:

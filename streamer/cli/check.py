@@ -22,6 +22,7 @@ def check(
 ) -> None:
     """Validate a config and its models, without connecting."""
     from streamer.config import load_with_models
+    from streamer.daemon.access import Access
     from streamer.daemon.mqtt.link import Endpoint
     from streamer.readings.routes import Router
 
@@ -29,6 +30,7 @@ def check(
         raise InputError("--payload needs --topic")
     settings, models = load_with_models(config)
     Endpoint.of(settings.mqtt)
+    Access(settings.http)
     print(f"{config}: valid. Broker: {settings.mqtt.url or f'embedded, on {settings.mqtt.listen}'}")
     for monitor in settings.monitors:
         print(f"{monitor.name}: {monitor.topic}, {_describe(monitor, models[monitor.name])}")

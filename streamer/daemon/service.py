@@ -19,6 +19,7 @@ from streamer.daemon.metrics import Metrics
 from streamer.daemon.mqtt.link import Endpoint
 from streamer.daemon.mqtt.publisher import publish
 from streamer.daemon.mqtt.subscriber import Subscriber
+from streamer.daemon.page.routes import Page
 from streamer.daemon.store import Store
 from streamer.engine.model import Model
 from streamer.errors import InputError
@@ -51,7 +52,7 @@ class Service:
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
         config = self._config
         async with AsyncExitStack() as stack:
-            store = Store(config.state_dir)
+            store = self._store = Store(config.state_dir)
             stack.callback(store.close)
             client_id = config.mqtt.client_id or _client_id(store)
             self._fleet = Fleet(config, self._models, store)
@@ -59,10 +60,12 @@ class Service:
                 self._endpoint, client_id, self._fleet, keep_session=bool(config.mqtt.url)
             )
             self._metrics = Metrics(self._fleet, self._subscriber)
+            page = Page(self._fleet, self._why_not_ready, self._subscriber.backlog_seconds)
             await stack.enter_async_context(
-                serving(config.http, Routes(self._fleet, self._metrics, self._why_not_ready))
+                serving(config.http, Routes(page, self._metrics, self._why_not_ready))
             )
-            log.info("starting", page=f"http://{config.http.listen}/", client_id=client_id)
+            scheme = "https" if config.http.cert_file else "http"
+            log.info("starting", page=f"{scheme}://{config.http.listen}/", client_id=client_id)
             if not config.mqtt.url:
                 from streamer.daemon.mqtt.embedded import embedded_broker
 
@@ -92,6 +95,8 @@ class Service:
         async with asyncio.TaskGroup() as tasks:
             sending = tasks.create_task(publish(self._endpoint, f"{client_id}-out", self._fleet.outbox))
             intake = [tasks.create_task(self._subscriber.run())]
+            if self._config.mqtt.home_assistant:
+                intake.append(tasks.create_task(self._announce(client_id)))
             if when_ready:
                 intake.append(tasks.create_task(self._once_ready(when_ready)))
             while await self._signals.get() == signal.SIGHUP:
@@ -106,6 +111,13 @@ class Service:
             while not sending.done():
                 sending.cancel()
                 await asyncio.wait([sending], timeout=0.1)
+
+    async def _announce(self, client_id: str) -> None:
+        from streamer.daemon.home_assistant.announcer import Announcer
+
+        mqtt, subscriber = self._config.mqtt, self._subscriber
+        announcer = Announcer(mqtt, client_id, self._fleet, self._store, lambda: subscriber.is_subscribed)
+        await announcer.run(self._endpoint)
 
     async def _once_ready(self, work: Callable[[], Awaitable[None]]) -> None:
         while self._why_not_ready():

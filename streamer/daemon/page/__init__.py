@@ -1,0 +1,1 @@
+"""The page at `/`, and the JSON behind it. docs/page.md describes both."""
