@@ -34,7 +34,7 @@ from streamer.tracking.entries import (
 )
 from streamer.tracking.tracker import Tracker
 
-AT_QOS_0 = "the broker does not keep these while streamer is away, unless queue_qos0_messages is set"
+AT_QOS_0 = "the broker does not keep these while streamer is away, unless it is set to; see docs/deploy.md"
 
 
 class Tally:

@@ -51,7 +51,7 @@ class Daemon:
             self.process = subprocess.Popen([*STREAMER, "run", self.path], stderr=log, **options)
         if ready:
             self.wait(lambda: self.process.poll() is not None or self._is_compiled(), COMPILING_SECONDS)
-            assert self.process.poll() is None, self.log()
+            assert self.process.poll() is None, self.log()[-3000:]
             self.wait(lambda: self.get("/-/ready"))
         return self
 
@@ -71,7 +71,7 @@ class Daemon:
             self.process.wait()
 
     def wait(self, condition, timeout=30):
-        return wait_for(condition, timeout, explain=self.log)
+        return wait_for(condition, timeout, explain=lambda: self.log()[-3000:])
 
     def get(self, route):
         return get(f"http://127.0.0.1:{self.port}{route}")
