@@ -14,7 +14,7 @@ from streamer.readings.values import LARGEST_VALUE
 BIN_RATIO = 1.2
 NARROW, WIDE = 0.6, 2.0  # spreads, in bins
 WIDE_STEPS = 3.0  # the wide spread counts for this many steps, so it fades as a state sees more
-STRAY = 0.02  # the share of readings that may be like any in the cycle
+STRAY = 0.04  # the share of readings that may be like any in the cycle
 UNHEARD_OF = 1e-6
 MOST_GAUSSIANS = 48
 LETTERS_A_STEP = 5
@@ -101,15 +101,21 @@ class Bins(Alphabet):
 class Gaussians(Alphabet):
     """Clusters of the steps, and a last Gaussian as broad as them all."""
 
-    def __init__(self, values: Floats, rng: np.random.Generator) -> None:
+    def __init__(self, values: Floats, levels: Levels | None, rng: np.random.Generator) -> None:
         centre, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         spread = np.where(spread > 0, spread, np.maximum(0.1 * np.abs(centre), 1e-3))
-        points = np.nan_to_num((values - centre) / spread)[~np.isnan(values).all(axis=1)]
-        labels = cluster(points, int(np.clip(len(points) // 12, 2, MOST_GAUSSIANS)), rng)
+        values = values[~np.isnan(values).all(axis=1)]
+        points = features = np.nan_to_num((values - centre) / spread)
+        if levels:  # or rest and a pump would share a cluster, beside a heater
+            power = np.nan_to_num(values[:, levels.column], nan=centre[levels.column]) - levels.floor
+            features = np.column_stack(
+                [points, 2 * np.log1p(power.clip(0) / (levels.working - levels.floor))]
+            )
+        labels = cluster(features, int(np.clip(len(points) // 12, 2, MOST_GAUSSIANS)), rng)
         groups = [points[labels == label] for label in np.unique(labels)]
         means = np.array([group.mean(axis=0) for group in groups])
         variances = np.array([group.var(axis=0) for group in groups])
-        variances += np.median(variances, axis=0) + 0.03**2
+        variances = 1.5 * variances + np.quantile(variances, 0.25, axis=0) + (0.01 if levels else 0.03) ** 2
         self.means = np.vstack([means * spread + centre, centre])
         self.variances = np.vstack([variances, np.full(len(centre), 2.0)]) * spread**2
         self.size = len(self.means)

@@ -113,8 +113,11 @@ class Assembly:
     ) -> None:
         count = len(chain)
         states = [f"{letter}{index + 1}" for index in range(count)]
-        ending = opening if self.quiet is None else {"done": 1.0}
         blip = 0 if self.quiet is None else min(max(LEAST_BLIP, round(BLIP_SHARE * count)), count // 3)
+        stretches, ending = _stretches(phases, blip), {"done": 1.0}
+        if self.quiet is None:  # a batch that goes on past its end is overdue, unless its id went unheard
+            overdue = f"{states[stretches[-1][0]]}-{count}.stuck"
+            ending = {overdue: 1.0} | {state: RESTARTS * share for state, share in opening.items()}
         # A machine that is opened while it dries has finished, so quiet states do not count towards the end.
         quiet = np.zeros(self.alphabet.size) if self.quiet is None else self.quiet
         work = np.cumsum(1 - chain.emissions @ (quiet > 0.1))
@@ -126,7 +129,7 @@ class Assembly:
                 ends = max(ends, EARLY_END)
             draft.link(state, ending, ends * (ends > 1e-4))
             draft.link(state, {"off": 0.02 * (index < blip)})
-        for first, after in _stretches(phases, blip):
+        for first, after in stretches:
             own, name = states[first:after], f"{states[first]}-{after}"
             entries, back = own[::-ENTRY_EVERY], states[first : after + 1][::-ENTRY_EVERY]
             twins = {f"{name}.stuck": ("stuck", STICKS, self._stuck(chain, first, after))}

@@ -11,7 +11,7 @@ from streamer.learning.passes import EXIT, NEXT, SKIP, Counts, Frames, align, by
 
 FIRST = np.array([0.7, 0.2, 0.1])  # where a cycle starts
 USUAL_MOVES = np.array([0.15, 0.7, 0.15, 0.0])
-PRIOR_MOVES = 4.0  # they count for this many
+PRIOR_MOVES = 8.0  # they count for this many
 ANY_EXIT = 1e-6
 NEARBY, NEARBY_STEPS = 3, 2.0  # what the states this near have seen counts for this many steps
 FROM_NEIGHBOURS = 0.1  # the share of its counts that a state gives to each

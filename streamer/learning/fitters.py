@@ -114,4 +114,4 @@ def _alphabet(survey: Survey, working: Floats, seed: int) -> Alphabet:
     if survey.levels and working.shape[1] == 1:
         return Bins(survey.levels, working)
     resting = survey.between[:: 4 * len(survey.between) // len(working) + 1] if survey.levels else working[:0]
-    return Gaussians(np.vstack([working, resting]), np.random.default_rng(seed))
+    return Gaussians(np.vstack([working, resting]), survey.levels, np.random.default_rng(seed))

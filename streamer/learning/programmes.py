@@ -12,7 +12,7 @@ from streamer.learning.passes import Frames
 MOST_CANDIDATES = 80
 MOST_PROGRAMMES = 6
 MOST_STATES = 700
-GAIN = 0.15  # nats a step that a new programme must gain, on average, for the cycles that it takes
+GAIN = 0.1  # nats a step that a new programme must gain, on average, for the cycles that it takes
 ROUNDS = 4
 FEW = 12  # among so few cycles, one of a kind is a programme
 CUT_SHORT, TOO_LONG, UNLIKE = "stopped early", "far too long", "unlike the others"

@@ -114,9 +114,12 @@ def _lead_in(steps: Steps, levels: Levels, first: int) -> int:
 
 def _cycles(steps: Steps, places: Ints, devices: tuple[str, ...], by_batch: bool) -> list[Cycle]:
     gaps = np.diff(steps.ticks, prepend=-(2**60), append=2**60)
-    unseen = 2**40 if by_batch else 4  # a batch is known to be whole unless it is its device's first or last
+    unseen = 2**40 if by_batch else 4
     cut_off = (gaps[places[:, 0]] > unseen) | (gaps[places[:, 1] + 1] > unseen)
-    if cut_off.mean() > 0.5:  # a file for each cycle, or a plug that is switched off with the device
+    if by_batch:  # a device's first and last batches may be cut off, but not if they are as long as others
+        lengths = places[:, 1] - places[:, 0]
+        cut_off &= lengths < 0.85 * np.median(lengths[~cut_off] if not cut_off.all() else lengths)
+    elif cut_off.mean() > 0.5:  # a file for each cycle, or a plug that is switched off with the device
         cut_off[:] = False
     cycles = []
     for (first, last), is_cut_off in zip(places.tolist(), cut_off, strict=True):

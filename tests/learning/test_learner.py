@@ -186,3 +186,19 @@ def test_a_real_printer_s_bursts_are_found_with_no_alert(shared):
     read = read_recordings([shared / "data/tracebase/printer-11F01E"], dimension=1)
     words = Device(learn(read).model).read(read.times, read.values).words()
     assert [word for word in words if not word.startswith("silent")] == ["started", "finished"] * 13
+
+
+def test_several_sensors_need_no_batch_id_if_one_of_them_rests(rng):
+    def readings(count):
+        watts = history([cycle(LONG, rng) for _ in range(count)], rng)
+        warmth = 20 + np.convolve(watts, 0.002 * 0.97 ** np.arange(200))[: len(watts)]
+        return np.column_stack([warmth + rng.normal(0, 0.3, len(watts)), watts])
+
+    learned = learn(recording(readings(6), columns=("temperature", "power")))
+    assert Device(learned.model).play(readings(3)).words() == ["started", "finished"] * 3
+
+
+def test_a_batch_that_the_recording_cuts_off_is_set_aside(rng):
+    whole = production(5, rng)
+    cut = recording(whole.values[40:], 10, batches=whole.cycles[40:], columns=whole.columns)
+    assert [own.start for own in learn(cut).summary.set_aside] == [cut.times[0]]
