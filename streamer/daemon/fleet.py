@@ -41,7 +41,7 @@ class Fleet:
             }
             self._store.set_fact("filters", sorted({*self._store.fact("filters", []), *self.filters}))
         self._in_order = list(self.watches.values())
-        self._refresh_statuses()
+        self.refresh_statuses()
 
     def status(self, monitor: str, device: str) -> Json | None:
         return self.watches[monitor].roster.status(device) if monitor in self.watches else None
@@ -49,7 +49,7 @@ class Fleet:
     def connected(self, *, session_kept: bool) -> None:
         self.attention.resume(session_kept=session_kept)
         if not session_kept:
-            self._refresh_statuses()  # the retained ones have probably gone with it
+            self.refresh_statuses()  # the retained ones have probably gone with it
 
     def disconnected(self) -> None:
         self.attention.suspend()
@@ -93,7 +93,7 @@ class Fleet:
                 self.attention.save(self._store)
                 self._clock_saved_at = time.monotonic()
 
-    def _refresh_statuses(self) -> None:
+    def refresh_statuses(self) -> None:
         for monitor, watch in self.watches.items():
             for device in watch.roster.tracker.rows:
                 self.outbox.refresh_status(monitor, device)

@@ -30,7 +30,7 @@ async def publish(endpoint: Endpoint, client_id: str, outbox: Outbox) -> None:
     faults, failures = RepeatedFaults(), 0
     while True:
         try:
-            async with _client(endpoint, client_id) as client, asyncio.TaskGroup() as tasks:
+            async with client_for(endpoint, client_id) as client, asyncio.TaskGroup() as tasks:
                 client.pending_calls_threshold = MOST_AT_ONCE
                 tasks.create_task(_notice_disconnection(client))
                 while True:
@@ -55,7 +55,7 @@ async def _notice_disconnection(client: aiomqtt.Client) -> None:
         pass
 
 
-def _client(endpoint: Endpoint, client_id: str) -> aiomqtt.Client:
+def client_for(endpoint: Endpoint, client_id: str, will: aiomqtt.Will | None = None) -> aiomqtt.Client:
     return aiomqtt.Client(
         endpoint.host,
         endpoint.port,
@@ -64,6 +64,7 @@ def _client(endpoint: Endpoint, client_id: str) -> aiomqtt.Client:
         password=endpoint.password,
         tls_context=endpoint.tls,
         protocol=aiomqtt.ProtocolVersion.V5 if endpoint.protocol == "5" else aiomqtt.ProtocolVersion.V311,
+        will=will,
         keepalive=KEEP_ALIVE,
         timeout=CONNECT_TIMEOUT,
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],

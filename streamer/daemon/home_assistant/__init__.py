@@ -1,0 +1,1 @@
+"""Home Assistant's MQTT discovery. docs/home-assistant.md describes what it shows."""

@@ -1,0 +1,218 @@
+"""Discovery on a real broker, read as Home Assistant's documentation says that it is read."""
+
+import json
+import re
+import signal
+from datetime import datetime, timedelta
+
+import jsonschema
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from jinja2 import StrictUndefined
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from streamer.config import Config
+from streamer.daemon.home_assistant.entities import device_id, discovery_payload
+from streamer.documents import validated
+from streamer.errors import InputError
+from tests.support.bench import Bench
+from tests.support.broker import Mosquitto, Peer
+from tests.support.models import MACHINE, WASHER
+
+MACHINES = {"name": "machines", "topic": "a/{device}/w", "model": MACHINE}
+AWKWARD = 'Küche "1" {{ 7 * 7 }} 100%'
+
+
+def mapping(required, **optional):
+    properties = required | optional
+    return {
+        "type": "object",
+        "required": [*required],
+        "properties": properties,
+        "additionalProperties": False,
+    }
+
+
+# From the pages MQTT (device discovery), MQTT Sensor and MQTT Binary sensor. Home Assistant ignores a key
+# that it does not know, so here a misspelt one is refused.
+TEXT, TOPIC = {"type": "string", "minLength": 1}, {"type": "string", "pattern": r"^[^+#\x00-\x1f]+$"}
+ENTITY = {
+    "name": TEXT,
+    "icon": {"pattern": "^mdi:"},
+    "value_template": TEXT,
+    "json_attributes_topic": TOPIC,
+    "json_attributes_template": TEXT,
+}
+SENSOR = mapping(
+    {"platform": {"const": "sensor"}, "unique_id": TEXT},
+    device_class={"enum": ["timestamp", "duration", "enum"]},
+    unit_of_measurement=TEXT,
+    **ENTITY,
+)
+BINARY_SENSOR = mapping(
+    {"platform": {"const": "binary_sensor"}, "unique_id": TEXT},
+    device_class={"enum": ["problem", "running"]},
+    **ENTITY,
+)
+DEVICE_DISCOVERY = mapping(
+    {
+        "device": mapping(
+            {"identifiers": {"type": "array", "items": TEXT}, "name": TEXT}, manufacturer=TEXT, model=TEXT
+        ),
+        "origin": mapping({"name": TEXT}, sw_version=TEXT),
+        "components": {"type": "object", "additionalProperties": {"oneOf": [SENSOR, BINARY_SENSOR]}},
+    },
+    state_topic=TOPIC,
+    availability_topic=TOPIC,
+)
+
+
+def render(template, payload):
+    """`value_json` is there only if the payload is JSON. The two functions are Home Assistant's."""
+    jinja = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
+    jinja.globals |= {"as_datetime": datetime.fromisoformat, "timedelta": timedelta}
+    return jinja.from_string(template).render({"value_json": json.loads(payload)} if payload else {})
+
+
+def shown(payload, config=None):
+    config = config or json.loads(discovery_payload("id", "m", "d", status="s", availability="a"))
+    entities = config["components"]
+    attributes = json.loads(render(entities["problem"]["json_attributes_template"], payload))
+    return {key: render(entity["value_template"], payload) for key, entity in entities.items()} | attributes
+
+
+class Home(Peer):
+    def __init__(self, broker):
+        super().__init__(broker.port, "#")
+
+    def latest(self):
+        return {message.topic: message.payload for message in list(self.heard)}
+
+    def devices(self):
+        found = [json.loads(p) for topic, p in self.latest().items() if p and topic.endswith("/config")]
+        return {config["device"]["name"]: config for config in found}
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    made = Bench(tmp_path, monkeypatch)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    server = Mosquitto(tmp_path / "broker", persistent=False)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def home(broker):
+    client = Home(broker)
+    yield client
+    client.close()
+
+
+def status(bench):
+    return json.dumps(bench.fleet.status("m", "d"))
+
+
+def test_a_cycle_under_way_shows_its_phase_progress_and_finish_time(bench):
+    remaining = {"seconds": {"heat": [900], "wash": [600], "rinse": [300]}}
+    bench.start({"model": WASHER | {"period": "10s", "remaining": remaining}}).send(2000, 2000, 200, 200, 200)
+    fields, states = json.loads(status(bench)), shown(status(bench))
+    left = datetime.fromisoformat(states["finish_time"]) - datetime.fromisoformat(fields["time"])
+    assert left.total_seconds() == pytest.approx(fields["remaining_seconds"])
+    assert 0 < int(states["progress"]) == round(100 * fields["progress"]) < 100
+    assert (states["phase"], states["problem"], states["alerts"]) == ("wash", "OFF", [])
+
+
+def test_an_idle_device_has_no_finish_time(bench):
+    states = shown(status(bench.start({"model": MACHINE}).send(0, 2000, 200, 0, 0, 0)))
+    assert (states["phase"], states["finish_time"]) == ("off", "None")
+
+
+def test_a_device_never_heard_is_a_problem_and_otherwise_unknown(bench):
+    bench.start({"model": MACHINE, "devices": ["d"], "alerts": {"silent": {"after": 60}}}).wait(120, 120)
+    unknown = dict.fromkeys(("phase", "progress", "finish_time"), "None")
+    assert shown(status(bench)) == unknown | {"problem": "ON", "alerts": ["silent"]}
+
+
+def test_a_cleared_status_makes_every_state_unknown():
+    assert shown(b"") == dict.fromkeys(("phase", "progress", "finish_time", "problem"), "None") | {
+        "alerts": []
+    }
+
+
+@given(st.text(max_size=200), st.text(max_size=200))
+def test_any_name_gives_a_safe_id_of_its_own(monitor, device):
+    alike = [("p", monitor, device), ("p", monitor, f"{device}/"), ("p", f"{monitor}/", device)]
+    ids = {device_id(*names) for names in [*alike, ("q", monitor, device)]}
+    assert len(ids) == 4
+    assert all(re.fullmatch("[a-zA-Z0-9_-]{1,80}", id_) for id_ in ids)
+
+
+def test_ids_never_change_since_automations_hold_them():
+    assert device_id("streamer", "printers", "HP 2") == "streamer_printers_hp_2_f2fc23699f39196f"
+
+
+def test_a_monitor_may_not_consume_the_announcements():
+    with pytest.raises(InputError, match=r"would match what mqtt\.home_assistant publishes"):
+        validated(Config, {"mqtt": {"home_assistant": True}, "monitors": [{"name": "m", "topic": "#"}]})
+
+
+def test_devices_are_announced_restored_and_removed(broker, home, run):
+    daemon = run(MACHINES, home_assistant=True)
+    home.publish(f"a/{AWKWARD}/w", 0, 2000)
+    config = daemon.wait(lambda: home.devices().get(AWKWARD))
+    jsonschema.validate(config, DEVICE_DISCOVERY)
+    (topic,) = [topic for topic in home.latest() if topic.startswith("homeassistant/")]
+    assert re.fullmatch("homeassistant/device/[a-zA-Z0-9_-]+/config", topic)
+
+    def is_complete():
+        latest = home.latest()
+        is_heating = shown(latest.get(config["state_topic"]), config)["phase"] == "heat"
+        return is_heating and topic in latest and latest.get(config["availability_topic"]) == b"online"
+
+    daemon.wait(is_complete)
+
+    home.heard.clear()  # Home Assistant restarts
+    home.publish("homeassistant/status", "online")
+    daemon.wait(is_complete)
+
+    broker.stop()  # and loses all that it retained
+    home.heard.clear()
+    broker.start()
+    daemon.wait(is_complete)
+
+    daemon.configure([MACHINES | {"forget_after": "1s"}])
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.wait(lambda: home.latest()[topic] == b"")
+
+    daemon.kill()
+    daemon.wait(lambda: home.latest()[config["availability_topic"]] == b"offline")
+
+
+def test_a_stop_says_offline_and_a_restart_removes_a_monitor_that_went_meanwhile(home, run):
+    daemon = run(MACHINES | {"devices": ["old"]}, home_assistant=True, discovery_prefix="ha")
+    availability = daemon.wait(lambda: home.devices().get("old"))["availability_topic"]
+    daemon.wait(lambda: home.latest()[availability] == b"online")
+    assert daemon.stop() == 0
+    daemon.wait(lambda: home.latest()[availability] == b"offline")
+
+    many = [f"new {number}" for number in range(120)]
+    daemon.configure([MACHINES | {"name": "renamed", "devices": many}])
+    daemon.start()
+    daemon.wait(lambda: home.devices().keys() == set(many))
+    assert {topic.split("/")[0] for topic in home.latest()} <= {"ha", "streamer"}
+
+
+def test_without_the_key_nothing_is_announced_and_no_connection_is_made(broker, home, run):
+    daemon = run(MACHINES)
+    home.publish("a/d/w", 0, 2000)
+    daemon.wait(lambda: home.on("/status"))
+    assert daemon.stop() == 0
+    assert {topic.rsplit("/")[-1] for topic in home.latest()} == {"w", "status", "event"}
+    assert "-ha " not in (broker.folder / "mosquitto.log").read_text()
