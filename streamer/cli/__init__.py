@@ -9,6 +9,7 @@ import typer
 from streamer.cli.backup import backup
 from streamer.cli.check import check
 from streamer.cli.demo import demo
+from streamer.cli.init import init
 from streamer.cli.learn import learn
 from streamer.cli.record import record
 from streamer.cli.replay import replay
@@ -21,6 +22,7 @@ BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(demo)
+app.command()(init)
 app.command()(run)
 app.command()(check)
 app.command()(record)
