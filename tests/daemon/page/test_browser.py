@@ -1,0 +1,151 @@
+"""The page in headless Chromium, served by a real daemon."""
+
+import re
+import time
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.broker import Mosquitto, Peer
+from tests.support.daemon import Daemon
+from tests.support.models import MACHINE
+from tests.support.waiting import program
+
+pytestmark = pytest.mark.slow
+expect.set_options(timeout=20_000)
+
+MARKUP = "<img src=x onerror=alert(1)>\"'&amp; #?%41+/ 打印机"
+PLUGS = {
+    "name": "plugs",
+    "topic": "plugs",
+    "value": "w",
+    "device": "id",
+    "time": "t",
+    "model": MACHINE | {"remaining": {"seconds": {"heat": [300, 600, 900], "work": [120, 180, 240]}}},
+    "alerts": {"stalled": {"phases": {"heat": "2m"}}, "silent": {"after": "1h"}},
+    "max_devices": 20_000,
+}
+
+
+def report(peer, name, *watts):
+    """Half a minute apart, up to now."""
+    first = time.time() - 30 * (len(watts) - 1)
+    peer.publish("plugs", *({"id": name, "t": first + 30 * n, "w": w} for n, w in enumerate(watts)))
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="module")
+def fleet(chromium, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fleet")
+    broker = Mosquitto(folder / "broker")
+    daemon, peer = Daemon(folder / "daemon", [PLUGS], mqtt={"url": broker.url}), Peer(broker.port, "none")
+    try:
+        daemon.start()
+        peer.publish("plugs", *({"id": f"plug-{n:04}", "t": time.time(), "w": 0} for n in range(10_000)))
+        report(peer, "washer", 0, 2000, 200, 200, 0, 0, *[2000] * 8)
+        report(peer, MARKUP, 0)
+        daemon.wait_for_readings(10_015, 120)
+        yield daemon, peer
+    finally:
+        peer.close()
+        daemon.kill()
+        broker.stop()
+
+
+@pytest.fixture
+def page(chromium, fleet):
+    """A test fails if the page throws, breaks its security policy, or asks any other server."""
+    home, faults = f"http://127.0.0.1:{fleet[0].port}/", []
+    page = chromium.new_page(base_url=home, locale="en-GB")
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on(
+        "console", lambda line: "fetch" in line.text or "resource" in line.text or faults.append(line.text)
+    )
+    page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
+    page.goto("/")
+    yield page
+    page.close()
+    assert faults == []
+
+
+def test_among_ten_thousand_devices_the_alert_is_first(page):
+    expect(page.locator("a.row")).to_have_count(50)
+    expect(page.locator("a.row").first).to_contain_text(
+        re.compile("washer.*stalled.*heat for .* limit 2 min")
+    )
+    expect(page).to_have_title("1 alerting · streamer")
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator("#shown")).to_contain_text(re.compile("51.100 of 10,002"))
+
+
+def test_a_search_outlives_a_visit_to_a_device(page):
+    page.get_by_role("searchbox").fill("PLUG-987")
+    expect(page.locator("a.row")).to_have_count(10)
+    page.get_by_text("plug-9876").click()
+    page.get_by_text("All devices").click()
+    expect(page.get_by_role("searchbox")).to_have_value("PLUG-987")
+    expect(page.locator("a.row")).to_have_count(10)
+
+
+def test_a_device_shows_why_it_alerts_its_charts_and_its_cycles(page):
+    page.get_by_text("washer").click()
+    expect(page.locator(".alert")).to_contain_text("limit 2 min")
+    expect(page.locator("#figures")).to_contain_text("5 min to 15 min (80%)")
+    expect(page.locator("#cycles .entry")).to_contain_text(["#2 running", "#1 finished"])
+    expect(page.locator(".chart h2")).to_contain_text(
+        ["Readings", "Posterior", "Time left", "Entropy", "Path"]
+    )
+    expect(page.locator(".chart").first).to_contain_text("w 2,000")
+    painted = """canvas => {
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        return data.filter((value, at) => at % 4 == 3 && value).length / (data.length / 4);
+    }"""
+    assert page.locator("canvas").first.evaluate(painted) > 0.5  # the bands fill most of it
+
+
+def test_a_new_reading_shows_without_a_reload(page, fleet):
+    page.goto("/#monitor=plugs&device=plug-0001")
+    expect(page.locator("#figures b").first).to_have_text("off")
+    for _ in range(3):
+        report(fleet[1], "plug-0001", 200)
+    expect(page.locator("#figures b").first).to_have_text("work")
+
+
+def test_a_name_stays_text(page):
+    page.get_by_text(MARKUP).click()
+    expect(page).to_have_title(f"{MARKUP} · streamer")
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    expect(page.locator("main img")).to_have_count(0)
+
+
+@pytest.mark.parametrize("name", ["washer", MARKUP])
+def test_nothing_is_wider_than_a_phone(page, name):
+    page.set_viewport_size({"width": 360, "height": 700})
+    expect(page.get_by_text(name)).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.get_by_text(name).click()
+    expect(page.locator("canvas").first).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_theme_follows_the_system_until_one_is_chosen(page):
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    page.get_by_role("button", name="Auto").click()
+    page.reload()
+    expect(page.get_by_role("button", name="Light")).to_be_visible()
+    expect(page.locator("html")).to_have_css("color-scheme", "light")
+
+
+def test_it_says_when_the_daemon_is_out_of_reach_and_recovers(page):
+    expect(page.get_by_role("status")).to_have_text("live")
+    page.context.set_offline(True)
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    page.context.set_offline(False)
+    expect(page.get_by_role("status")).to_have_text("live")
