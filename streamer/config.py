@@ -234,6 +234,8 @@ class Monitor(Source):
                 )
             model = load_model(self.model)
             rules_of(model, self.settings())
+            if self.values(model).words and (self.scale != 1 or self.range):
+                raise InputError("scale and range are for numbers, and the model takes symbols")
             if self.power:
                 self.power.check(model._phases.names, has_watts=self.has_watts(model))
             if self.value and len(self.value) != model._emissions.dimension:

@@ -64,12 +64,16 @@ def _describe(monitor: "Monitor", model: "Model") -> str:
 
 
 def _show_reading(monitor: "Monitor", model: "Model", device: str, payload: bytes) -> None:
+    from streamer.readings.payloads import NoValueError
     from streamer.readings.values import RejectedError, Symbols
     from streamer.tracking.wording import rfc3339
 
     try:
         reading = monitor.reader(model).read(device, payload, time.time())
     except RejectedError as error:
+        if isinstance(error, NoValueError) and (monitor.reports or model._file.reports) == "on_change":
+            print(f"\n{monitor.name}: a sign of life if {error.device!r} is known, else rejected: {error}")
+            return
         raise InputError(f"{monitor.name}: rejected as {error.reason}: {error}") from None
     values = monitor.values(model)
 
@@ -81,5 +85,13 @@ def _show_reading(monitor: "Monitor", model: "Model", device: str, payload: byte
     print(f"\n{monitor.name}: a reading of {reading.device!r}")
     print(f"  value: {', '.join(map(in_words, reading.values))} {monitor.counter or ''}".rstrip())
     print(f"  time:  {'its arrival' if math.isnan(reading.time) else rfc3339(reading.time)}")
+    bins = getattr(model._file.emissions, "bins", None)
+    if (
+        bins
+        and not monitor.counter
+        and math.isfinite(value := reading.values[0])
+        and not bins[0] <= value < bins[-1]
+    ):
+        print(f"  The model takes {bins[0]:g} to {bins[-1]:g}, so this is impossible. Is `scale` right?")
     if reading.cycle:
         print(f"  cycle: {reading.cycle!r}")

@@ -13,7 +13,7 @@ from streamer.daemon.outbox import Outbox
 from streamer.daemon.store import Store, StoredDevice
 from streamer.tracking.entries import Batch
 from streamer.tracking.notes import EVENTS, IMPOSSIBLE, NEW_PHASE
-from streamer.tracking.packing import layout_of, pack, unpack
+from streamer.tracking.packing import closing_events, layout_of, pack, unpack
 from streamer.tracking.state import NO_PHASE
 from streamer.tracking.tracker import Json, Noted, Tracker
 
@@ -75,7 +75,10 @@ class Roster:
         return row
 
     def remove(self, row: int) -> None:
-        name = self.tracker.names[row]
+        name, device = self.tracker.names[row], self.tracker.states.devices[row]
+        time = max(device["last_step"], device["last_heard"])
+        for event in closing_events(self.tracker, row, device, time, "the device was forgotten"):
+            self.announce(event)
         self._store.remove_device(int(self.presence["id"][row]))
         self._outbox.clear_status(self.tracker.monitor, name)
         self.presence["id"][row] = 0

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamer.arrays import Floats, Ints
+from streamer.arrays import Ints
 from streamer.config import Monitor
 from streamer.daemon.attention import Attention
 from streamer.daemon.history.rings import History
@@ -22,6 +22,9 @@ from streamer.readings.values import RejectedError
 from streamer.tracking import clock
 from streamer.tracking.entries import (
     ALIVE,
+    AT_QOS_0,
+    GUESSED_TIME,
+    INSTANT,
     MAY_BE_LOST,
     MAY_BE_SILENT,
     NOT_A_READING,
@@ -34,7 +37,7 @@ from streamer.tracking.entries import (
 )
 from streamer.tracking.tracker import Tracker
 
-AT_QOS_0 = "the broker does not keep these while streamer is away, unless it is set to; see docs/deploy.md"
+QOS_0_NOTE = "the broker does not keep these while streamer is away, unless it is set to; see docs/deploy.md"
 
 
 class Tally:
@@ -76,6 +79,7 @@ class Watch:
         self._no_values = [UNCHANGED] * model._emissions.dimension
         self._entries: list[tuple[Any, ...]] = []  # row, flags, cycle key, time, and then the values
         self._faults = RepeatedFaults()
+        self._next_arrival = 0.0
         for name in dict.fromkeys(monitor.devices).keys() - self._rows.keys():
             row = self.roster.add(name, attention.latest)
             self.roster.tracker.expect(row, time.time())
@@ -100,8 +104,8 @@ class Watch:
             return
         flags = REDELIVERED if message.duplicate else 0
         if message.packet_id is None:
-            flags |= MAY_BE_LOST
-            self._say_once("readings arrive at QoS 0", AT_QOS_0)
+            flags |= AT_QOS_0
+            self._say_once("readings arrive at QoS 0", QOS_0_NOTE)
         key = self.roster.tracker.cycle_key(cycle) if cycle else 0
         self._entries.append((row, flags, key, own_time, *values))
 
@@ -125,38 +129,51 @@ class Watch:
             return
         table, self._entries = np.array(self._entries, dtype=float), []
         rows, flags, keys = table[:, :3].T.astype(np.int64, order="C")
-        times, now = table[:, 3].copy(), self._attention.latest
-        is_reading = flags & NOT_A_READING == 0
-        self._fill_in_times(rows, times, flags, arrival)
-        if self._attention.outage_lost_session or not self._on_change:
-            flags |= MAY_BE_LOST
-        verdicts = np.full(len(rows), -1)
-        batch = Batch(rows, times, table[:, 4:].copy(), flags, keys, self._attention.outage)
+        batch, now = Batch(rows, table[:, 3].copy(), table[:, 4:].copy(), flags, keys), self._attention.latest
+        self._fill_in_times(batch, arrival)
+        last_readings, verdicts = self.roster.tracker.states.devices["last_reading"], np.full(len(rows), -1)
+        before = last_readings[rows]
         self._advance(batch, verdicts)
 
-        accepted = rows[is_reading & ((verdicts == clock.ACCEPTED) | (verdicts == clock.CLOCK_RESET))]
-        self.tally.readings += len(accepted)
-        self.roster.presence["arrived"][accepted] = now
+        is_reset = verdicts == clock.CLOCK_RESET
+        self.tally.readings += int(np.count_nonzero(is_reset | (verdicts == clock.ACCEPTED)))
+        # Ticks move a frozen clock on, so that its readings turn late and it is noticed.
+        self.roster.presence["arrived"][rows[is_reset | (last_readings[rows] != before)]] = now
         self.roster.presence["seen"][rows] = now
         if verdicts.max() > clock.ACCEPTED:
             self._count_verdicts(rows, verdicts)
         self.roster.save(np.unique(rows))
 
-    def _fill_in_times(self, rows: Ints, times: Floats, flags: Ints, arrival: float) -> None:
+    def _fill_in_times(self, batch: Batch, arrival: float) -> None:
+        rows, times, flags = batch.rows, batch.times, batch.flags
         offsets, timed = self.roster.presence["clock_offset"], ~np.isnan(times)
         flags[timed] |= OWN_TIME
         offsets[rows[timed]] = times[timed] - arrival
-        if not timed.all():
-            signs = flags & NOT_A_READING != 0
-            times[~timed] = arrival + offsets[rows[~timed]]
-            times[signs] = self.roster.clocks(rows[signs], self._attention.latest) - self.monitor.lateness
-            if self.monitor.time and not (timed | signs).all():
-                self._say_once(
-                    "a reading has no time", f"nothing at {self.monitor.time}, so its arrival counts"
-                )
+        if timed.all():
+            return
+        # Messages that arrive together still differ in time, or their events would share an id.
+        first = self._next_arrival if 0 < self._next_arrival - arrival < 1 else arrival
+        self._next_arrival = first + INSTANT * len(rows)
+        times[~timed] = (first + INSTANT * np.arange(len(rows)) + offsets[rows])[~timed]
+        guessed = flags & NOT_A_READING != 0
+        if self.monitor.time:
+            # A bare `unavailable` cannot carry the time that the device's other readings do.
+            missing = ~timed & np.isnan(batch.values).all(axis=1)
+            flags[missing] |= GUESSED_TIME
+            guessed |= missing
+            if not (timed | guessed).all():
+                note = f"nothing at {self.monitor.time}, so its arrival counts"
+                self._say_once("a reading has no time", note)
+        times[guessed] = self.roster.clocks(rows[guessed], self._attention.latest) - self.monitor.lateness
+
+    def _during_outage(self, batch: Batch) -> Batch:
+        """A periodic sensor's gap shows what was lost. Another's reports are lost only with the session."""
+        if self._attention.outage_lost_session or not self._on_change:
+            batch.flags[:] |= MAY_BE_LOST
+        return batch._replace(outage=self._attention.outage)
 
     def _advance(self, batch: Batch, verdicts: Ints | None = None) -> set[int]:
-        changed, impossible = self.roster.advance(batch, verdicts)
+        changed, impossible = self.roster.advance(self._during_outage(batch), verdicts)
         if impossible:
             device = self.roster.tracker.names[impossible[0]]
             self._reject(
@@ -173,7 +190,7 @@ class Watch:
             if len(some := rows[verdicts == verdict]):
                 self._reject(reason, len(some), cause, device=names[some[0]])
         for row in rows[verdicts == clock.CLOCK_RESET]:
-            self._faults.report("clock", "clock went back", monitor=self.monitor.name, device=names[row])
+            self._faults.report("clock", "clock reset", monitor=self.monitor.name, device=names[row])
 
     def tick(self, now: float) -> None:
         """`now` is on the Attention clock. Steps that change nothing visible are not stored: they recur."""

@@ -12,7 +12,7 @@ from streamer.arrays import Floats, Ints
 from streamer.engine import schema
 from streamer.engine.gaussians import mixture_likelihoods, new_scratch, pool_of
 from streamer.engine.spelling import Names, Spelling
-from streamer.engine.weights import as_weights
+from streamer.engine.weights import as_weights, zero_weights
 from streamer.errors import ImpossibleObservationError, InputError, ModelError
 
 MISSING = -1  # the code of a missing symbol, and so the last row of a table
@@ -105,7 +105,7 @@ class GaussianMixture:
     def likelihoods(self, encoded: NDArray[Any]) -> Iterator[tuple[Floats, Ints]]:
         encoded = self.encode(encoded)
         length = max(1, min(len(encoded), CHUNK_FLOATS // (3 * len(self.weights))))
-        table, scratch = as_weights(np.zeros((length, len(self.weights)))), new_scratch(self.pool)
+        table, scratch = zero_weights(length, len(self.weights)), new_scratch(self.pool)
         for first in range(0, len(encoded), length):
             chunk = encoded[first : first + length]
             mixture_likelihoods(self.pool, chunk, scratch, table)

@@ -15,6 +15,7 @@ from streamer.engine.lanes import (
     spread,
     sum_of,
     write_lanes,
+    zeros_in_lanes,
 )
 from streamer.engine.weights import (
     EXPONENT,
@@ -66,8 +67,8 @@ def edges_of(transitions: Floats) -> Edges:
 
 
 def new_workspace(states: int) -> Floats:
-    """Room for the weights before and after a step."""
-    return as_weights(np.zeros((2, states)))
+    """Room for the weights before and after a step, and for the totals of eight steps."""
+    return zeros_in_lanes(3, 3, states)
 
 
 @kernel
@@ -87,10 +88,10 @@ def forward(
     Writes each step's path entropy, and the log-likelihood since the call began. Returns the number
     of steps before the first impossible one. `belief` changes only if all were possible.
     """
-    before, after = workspace[0], workspace[1]
+    before, after, totals = workspace[0], workspace[1], workspace[2]
     if not is_first:
         _unpack(belief, before, after)
-    top, scale, log2_total = 0.0, 0.0, 0.0
+    total, top, scale = 1.0, 0.0, 0.0
     for t in range(len(rows)):
         before, after = after, before
         if is_first and t == 0:
@@ -100,14 +101,14 @@ def forward(
         total, entropy_term, top = _total(after)
         if total == 0:
             return t
-        log2_total = math.log2(total)
-        path_entropy[t] = max(entropy_term / total + log2_total, 0.0)
-        log_likelihood[t] = (scale + top + log2_total) * math.log(2)
+        store(totals, t % WIDTH, (total, entropy_term, scale + top))
+        if (t + 1) % WIDTH == 0 or t + 1 == len(rows):
+            _report(totals, t - t % WIDTH, t + 1, path_entropy, log_likelihood)
         if (t + 1) % STEPS_BETWEEN_REBASING == 0 or top < LOWEST_TOP:
             _rebase(after, top)
             top, scale = 0.0, scale + top
     if len(rows):
-        _pack(after, top, log2_total, before, belief)
+        _pack(after, top, math.log2(total), before, belief)
     return len(rows)
 
 
@@ -143,6 +144,16 @@ def _step(edges: Edges, likelihood: Floats, before: Floats, after: Floats) -> No
         i, j = edges.jump_from[edge], edges.jump_to[edge]
         jumped = times(load(before, i), load(edges.jump, edge))
         store(after, j, plus(load(after, j), times(jumped, load(likelihood, j))))
+
+
+@inlined
+def _report(totals: Floats, first: int, end: int, path_entropy: Floats, log_likelihood: Floats) -> None:
+    """One logarithm an event is much of a small model's time, so eight are taken at once."""
+    whole, fraction, entropy = to_logs(load_eight(totals, 0))
+    write_lanes(totals, 0, 0, larger(entropy, 0.0))
+    write_lanes(totals, 1, 0, (whole + fraction) * math.log(2))
+    for t in range(first, end):
+        path_entropy[t], log_likelihood[t] = totals[0, t - first], totals[1, t - first]
 
 
 @inlined

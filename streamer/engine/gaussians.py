@@ -20,6 +20,7 @@ from streamer.engine.weights import (
     store,
     store_eight,
     times,
+    zero_weights,
 )
 
 LOG2_E = 1 / math.log(2)
@@ -54,7 +55,7 @@ def pool_of(means: Floats, covariances: Floats, weights: Floats) -> Pool:
 
 def new_scratch(pool: Pool) -> tuple[Floats, Floats]:
     components, dimension = pool.means.shape
-    return as_weights(np.zeros(components)), np.zeros((dimension + 1, dimension))
+    return zero_weights(components), np.zeros((dimension + 1, dimension))
 
 
 @kernel

@@ -86,12 +86,17 @@ def to_logs(weights: Weight) -> tuple[Any, Any, Any]:
     return e, fraction, g / m + fraction
 
 
+def zero_weights(*shape: int) -> Floats:
+    """Of shape (..., 3, N padded to whole lanes), for a `shape` of (..., N)."""
+    weights = zeros_in_lanes(*shape[:-1], 3, shape[-1])
+    weights[..., EXPONENT, :] = NEVER
+    return weights
+
+
 def as_weights(probabilities: Floats) -> Floats:
     """Probabilities of shape (..., N) as weights of shape (..., 3, N padded to whole lanes)."""
-    *leading, count = probabilities.shape
+    count, weights = probabilities.shape[-1], zero_weights(*probabilities.shape)
     half, exponent = np.frexp(probabilities)
-    weights = zeros_in_lanes(*leading, 3, count)
-    weights[..., EXPONENT, :] = NEVER
     weights[..., MANTISSA, :count] = 2 * half
     weights[..., ENTROPY, :count] = -2 * half * np.log2(np.maximum(2 * half, 1))
     weights[..., EXPONENT, :count] = np.where(half, exponent - 1.0, NEVER)

@@ -51,10 +51,15 @@ class TopicPattern:
     def siblings(self, names: Iterable[str]) -> list["TopicPattern"]:
         """The topics beside this one, or below it if its last level names the device."""
         parent, _, last = self.text.rpartition("/")
-        if last in ("+", "#") or not self.has_captures:
-            return []
-        parent = self.text if CAPTURE.search(last) else parent
-        return [TopicPattern(f"{parent}/{name}") for name in names if f"{parent}/{name}" != self.text]
+        if last == "#" or (last == "+" and self.has_captures):
+            parents = [parent] * self.has_captures
+        elif last == "+" or CAPTURE.search(last):
+            parents = [self.text]
+        else:
+            is_fixed = "+" not in self.filter
+            parents = [parent] * bool(parent) + [self.text] * is_fixed
+        topics = [f"{above}/{name}" for above in parents for name in names]
+        return [TopicPattern(topic) for topic in topics if topic != self.text]
 
 
 def _level_regex(level: str) -> str:

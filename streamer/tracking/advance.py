@@ -9,7 +9,10 @@ from streamer.tracking.counter import pages_from_counter, watts_from_counter
 from streamer.tracking.cycles import end_cycle, take_step
 from streamer.tracking.entries import (
     ALIVE,
+    AT_QOS_0,
     END,
+    GUESSED_TIME,
+    INSTANT,
     MAY_BE_LOST,
     MAY_BE_SILENT,
     NOT_A_READING,
@@ -36,13 +39,18 @@ def advance(rules: Rules, states: States, batch: Batch, first: int, verdicts: In
         if is_full(notes):
             return entry
 
-        mark = 0
-        if flags & NOT_A_READING:
+        mark, key = 0, batch.cycle_keys[entry]
+        if flags & (NOT_A_READING | GUESSED_TIME):
             time = max(time, device.last_reading)
+        if flags & GUESSED_TIME and not device.readings:
+            continue
+        if flags & NOT_A_READING:
+            if flags & (ALIVE | OFFLINE):
+                time = max(time, device.settled + INSTANT)
             if flags & OFFLINE:
                 device.offline_since = min(device.offline_since, time)
         else:
-            mark = clock.fingerprint(time, batch.values[entry])
+            mark = clock.fingerprint(time, batch.values[entry], key)
             verdict = clock.judge(timing, device, time, mark, flags & OWN_TIME != 0, flags & REDELIVERED != 0)
             verdicts[entry] = verdict
             if verdict == clock.LATE or verdict == clock.DUPLICATE:
@@ -50,9 +58,8 @@ def advance(rules: Rules, states: States, batch: Batch, first: int, verdicts: In
             if verdict == clock.CLOCK_RESET or not device.readings:
                 _set_clock(timing, device, signal, time)
 
-        spans_outage = (
-            flags & MAY_BE_LOST and device.last_reading < batch.outage[1] and time > batch.outage[0]
-        )
+        may_be_lost = flags & (MAY_BE_LOST | AT_QOS_0) or device.at_qos_0
+        spans_outage = may_be_lost and device.last_reading < batch.outage[1] and time > batch.outage[0]
         known_until = clock.known_until(timing, device, batch.outage[0] if spans_outage else math.inf)
         if not _catch_up(rules, notes, device, belief, signal, time, known_until, flags):
             return entry
@@ -61,7 +68,16 @@ def advance(rules: Rules, states: States, batch: Batch, first: int, verdicts: In
         if flags & ALIVE:
             _hear(notes, device, time)
         elif not flags & NOT_A_READING:
-            _change_batch(timing, notes, device, signal, time, batch.cycle_keys[entry])
+            if key and key != device.cycle_key:
+                if (
+                    timing.period
+                    and device.last_reading > (device.open_step - 1) * timing.period
+                    and device.readings
+                ):
+                    close_step(timing, device, signal, min(time, known_until), rules.scratch.observation[0])
+                    _step(rules, notes, device, belief, time)
+                _change_batch(timing, notes, device, signal, time, key)
+            device.at_qos_0 = flags & AT_QOS_0 != 0
             is_step = _take_values(timing, notes, device, signal, time, known_until, batch.values[entry])
             clock.remember(device, time, mark)
             if is_step and not timing.period:
@@ -76,8 +92,10 @@ def advance(rules: Rules, states: States, batch: Batch, first: int, verdicts: In
 def _set_clock(timing: Timing, device: Record, signal: Floats, time: float) -> None:
     jump = time - device.last_reading
     alerts.pause_timers(device, jump)
-    device.cycle_start += jump
-    device.last_active += jump
+    # A clock that returns from a wrong time ahead is right again, and so is what came before.
+    if jump > 0 or device.cycle_start > time:
+        device.cycle_start += jump
+    device.last_active = max(device.cycle_start, min(device.last_active + max(jump, 0.0), time))
     device.last_reading = device.last_heard = device.settled = device.last_step = time
     device.offline_since, device.counter = math.inf, math.nan
     if timing.period:
@@ -161,13 +179,12 @@ def _hear(notes: Notes, device: Record, time: float) -> None:
 def _change_batch(
     timing: Timing, notes: Notes, device: Record, signal: Floats, time: float, key: int
 ) -> None:
-    if key and key != device.cycle_key:
-        if device.in_cycle:
-            end_cycle(notes, device, time, FINISHED)
-        device.cycle_key, device.starts_next = key, True
-        if timing.period:
-            open_step(timing, device, signal, device.open_step)
-            device.averaged_to = time if timing.on_change else device.averaged_to
+    if device.in_cycle:
+        end_cycle(notes, device, time, FINISHED)
+    device.cycle_key, device.starts_next = key, True
+    if timing.period:
+        open_step(timing, device, signal, clock.step_of(timing, time))
+        device.averaged_to = time if timing.on_change else device.averaged_to
 
 
 @subroutine

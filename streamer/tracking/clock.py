@@ -16,12 +16,13 @@ INTERVALS_UNTIL_SILENT = 4
 SHORTEST_SILENCE = 60.0
 SILENCE_ON_CHANGE = 86400.0
 ASSUMED_INTERVAL = 900.0  # until a second reading shows the real one
-INTERVAL_HALF_LIFE = 20  # in intervals
+INTERVAL_HALF_LIFE = 6 * 3600.0
+LONGEST_GAP = 300 * 86400.0  # a longer one is a clock that was set
 
 
 @subroutine
-def fingerprint(time: float, values: Floats) -> int:
-    mixed = np.float64(time).view(np.uint64)
+def fingerprint(time: float, values: Floats, cycle_key: int) -> int:
+    mixed = np.float64(time).view(np.uint64) + np.uint64(cycle_key << 12)
     for value in values:
         mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
         mixed ^= np.float64(value).view(np.uint64)
@@ -33,6 +34,8 @@ def fingerprint(time: float, values: Floats) -> int:
 def judge(timing: Timing, device: Record, time: float, mark: int, own_time: bool, redelivered: bool) -> int:
     if not device.readings:
         return ACCEPTED
+    if time > device.last_reading + LONGEST_GAP:
+        return CLOCK_RESET
     if own_time and time <= device.last_reading:
         for recent in range(RECENT_READINGS):
             if device.fingerprints[recent] == mark:
@@ -50,12 +53,11 @@ def remember(device: Record, time: float, mark: int) -> None:
     gap = time - device.last_reading
     if device.readings and gap > 0:
         # A slowly fading maximum, since many plugs report in bursts on top of their period.
-        faded = (
-            device.interval * 0.5 ** (gap / (INTERVAL_HALF_LIFE * device.interval))
-            if device.interval
-            else 0.0
-        )
-        device.interval = max(faded, min(gap, _default_silence(device)))
+        faded = device.interval * 0.5 ** (min(gap, device.interval) / INTERVAL_HALF_LIFE)
+        # One long gap is an outage. Two in a row are a new pace.
+        is_long = gap > _default_silence(device)
+        device.interval = max(faded, min(gap, device.long_gap)) if is_long else max(faded, gap)
+        device.long_gap = gap if is_long else 0.0
     device.fingerprints[device.readings % RECENT_READINGS] = mark
     device.readings += 1
     device.last_reading, device.late_in_a_row = time, 0
@@ -69,13 +71,9 @@ def step_of(timing: Timing, time: float) -> int:
 
 
 @subroutine
-def usual_interval(device: Record) -> float:
-    return float(device.interval) if device.interval else ASSUMED_INTERVAL
-
-
-@subroutine
 def _default_silence(device: Record) -> float:
-    return max(INTERVALS_UNTIL_SILENT * usual_interval(device), SHORTEST_SILENCE)
+    interval = device.interval if device.interval else ASSUMED_INTERVAL
+    return float(max(INTERVALS_UNTIL_SILENT * interval, SHORTEST_SILENCE))
 
 
 @subroutine
@@ -90,5 +88,6 @@ def known_until(timing: Timing, device: Record, lost_from: float) -> float:
     """How long the last value can be trusted, given that reports after `lost_from` may have been lost."""
     if timing.on_change:
         return min(silent_from(timing, device), lost_from)
-    overdue = device.last_reading + INTERVALS_HELD * usual_interval(device)
+    interval = device.interval if device.interval else max(timing.period, SHORTEST_SILENCE)
+    overdue = device.last_reading + INTERVALS_HELD * interval
     return float(min(silent_from(timing, device), overdue if timing.period else max(overdue, lost_from)))

@@ -14,9 +14,13 @@ OWN_TIME = 16
 REDELIVERED = 32
 MAY_BE_SILENT = 64  # a gap before this entry is the device's own, and not the listener's
 MAY_BE_LOST = 128  # what the device sent during the batch's outage will never arrive
+AT_QOS_0 = 256  # so the same holds of every outage, until the device's next reading
+GUESSED_TIME = 512  # never late, and never the first that sets the device's clock
 NOT_A_READING = TICK | END | ALIVE | OFFLINE
 
 UNCHANGED = math.inf  # a value that a report left out. NaN is one that is missing.
+
+INSTANT = 1e-5  # seconds that keep two events apart, so that their ids differ
 
 
 class Batch(NamedTuple):

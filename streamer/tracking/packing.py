@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamer.arrays import Ints, Records
+from streamer.arrays import Ints, Record, Records
 from streamer.tracking.notes import ABANDONED, NO_ALERT, NOTE, RESOLVED
 from streamer.tracking.state import DEVICE, NEW_DEVICE
 from streamer.tracking.tracker import Json, Tracker
@@ -69,10 +69,17 @@ def restart_on_new_model(tracker: Tracker, rows: Ints, old: Records) -> list[Jso
     events = []
     for row, device in zip(rows.tolist(), old.copy(), strict=True):
         device["began_in"] = -1  # the old phases are unknown
-        closing = [(RESOLVED, alert) for alert in np.flatnonzero(device["firing"]).tolist()]
-        for kind, alert in closing + [(ABANDONED, NO_ALERT)] * bool(device["in_cycle"]):
-            head = np.array((kind, alert, row, device["last_reading"]), NOTE)
-            events.append(tracker.event(head, device) | {"why": "the model changed"})
+        events += closing_events(tracker, row, device, device["last_reading"], "the model changed")
         tracker.states.devices["cycles"][row] = device["cycles"]
         tracker.expect(row, device["last_reading"])
     return events
+
+
+def closing_events(tracker: Tracker, row: int, device: Record, time: float, why: str) -> list[Json]:
+    """The events that close a device's alerts and cycle, when its state is given up."""
+    closing = [(RESOLVED, alert) for alert in np.flatnonzero(device["firing"]).tolist()]
+    closing += [(ABANDONED, NO_ALERT)] * bool(device["in_cycle"])
+    return [
+        tracker.event(np.array((kind, alert, row, time), NOTE), device) | {"why": why}
+        for kind, alert in closing
+    ]

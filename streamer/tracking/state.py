@@ -23,6 +23,8 @@ DEVICE = np.dtype(
         ("offline_since", "<f8"),
         ("settled", "<f8"),  # the timers allow for every gap before this time
         ("interval", "<f8"),  # between reports, or 0 while unknown
+        ("long_gap", "<f8"),  # the last gap, if it was too long to be an interval
+        ("at_qos_0", "?"),
         ("open_step", "<i8"),  # it ends at open_step * period
         ("averaged_to", "<f8"),
         ("next_due", "<f8"),  # a tick changes nothing until after this time

@@ -12,7 +12,8 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 @lru_cache(maxsize=64)
 def rfc3339(time: float) -> str:
-    return (EPOCH + timedelta(seconds=time)).isoformat().replace("+00:00", "Z")
+    seconds = min(max(time, -2e10), 2e11)  # no clock, however wrong, may leave the calendar
+    return (EPOCH + timedelta(seconds=seconds)).isoformat().replace("+00:00", "Z")
 
 
 def duration(seconds: float) -> str:

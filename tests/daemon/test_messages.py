@@ -126,3 +126,16 @@ def test_totals_stand_in_for_the_series_of_single_devices(run, peer):
     peer.publish("plugs/a/power", "2000")
     daemon.wait(lambda: daemon.metric("devices_in_phase", phase="heat") == 1)
     assert 'device="a"' not in daemon.get("/metrics")
+
+
+def test_cycles_that_arrive_together_have_events_of_their_own(run, peer):
+    daemon = run(PLUGS | {"model": PAPER})
+    peer.publish("plugs/a/power", *"1235" * 20)
+    daemon.wait(lambda: len(peer.events()) == 40)
+
+
+def test_a_bare_unavailable_stays_on_the_devices_own_clock(run, peer):
+    daemon = run(PLUGS | {"value": "w", "time": "t"})
+    peer.publish("plugs/a/power", "unavailable", {"t": 1000, "w": 0}, "unavailable", {"t": 1060, "w": 0})
+    daemon.wait_for_readings(3)
+    assert (daemon.metric("rejected_total"), daemon.metric("last_reading_timestamp_seconds")) == (0, 1060)

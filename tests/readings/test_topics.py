@@ -65,3 +65,10 @@ def test_our_own_topics_are_never_consumed():
 )
 def test_a_sibling_topic_tells_availability(pattern, topic):
     assert Router([Source(topic=pattern)], "streamer").routes(topic) == (Route(0, "plug", True),)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "device"), [("a/+/power", "x"), ("a/+", "x"), ("a/x/power", "a/x/power")]
+)
+def test_availability_needs_no_capture(pattern, device):
+    assert Router([Source(topic=pattern)], "streamer").routes("a/x/LWT") == (Route(0, device, True),)

@@ -6,7 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamer.tracking.clock import ACCEPTED, CLOCK_RESET, DUPLICATE, LATE
-from streamer.tracking.entries import ALIVE, END, MAY_BE_LOST, OFFLINE, OWN_TIME, REDELIVERED, UNCHANGED
+from streamer.tracking.entries import (
+    ALIVE,
+    AT_QOS_0,
+    END,
+    MAY_BE_LOST,
+    OFFLINE,
+    OWN_TIME,
+    REDELIVERED,
+    TICK,
+    UNCHANGED,
+)
 from streamer.tracking.state import HELD
 from tests.support.models import MACHINE, WASHER
 from tests.support.tracking import Device, seconds
@@ -108,7 +118,7 @@ def test_no_clock_value_wedges_the_device(model, wrong):
     now = 1.8e9
     device = Device(model, {"stalled": {"after": "2h"}}).play([2000] * 3, start=now, flags=OWN_TIME)
     device.play([2000] * 5, start=wrong, flags=OWN_TIME).play([200] * 6, start=now + 600, flags=OWN_TIME)
-    assert device.verdicts.count(CLOCK_RESET) == 1
+    assert device.verdicts.count(CLOCK_RESET) == 2
     assert device.steps[-1]["phase"] == "work"
     assert device.words() == ["started"]
 
@@ -171,3 +181,38 @@ def test_ticks_and_the_cuts_between_batches_change_nothing(readings, period, rep
 def test_a_gap_of_more_steps_than_the_notes_hold_loses_none():
     device = Device(MACHINE | {"period": 5}, reports="on_change").read([0, 80_001], [0, 0])
     assert list(map(seconds, device.column("time"))) == list(range(0, 80_001, 5))
+
+
+@pytest.mark.parametrize("wrong", [1.61, 1.8e9 + 365 * 86400, 99_999_999_999])
+@pytest.mark.parametrize("model", [MACHINE, GRID])
+def test_a_clock_that_is_wrong_for_a_while_neither_stalls_nor_misdates_the_cycle(model, wrong):
+    now, device = 1.8e9, Device(model, {"stalled": {"after": "45m"}}, reports="on_change")
+    device.play([2000] * 3, start=now).play([2000] * 4, start=wrong).play(
+        [200] * 5 + [0] * 4, start=now + 420
+    )
+    assert device.words() == ["started", "finished"]
+    assert seconds(device.events[1]["started_at"]) == pytest.approx(now, abs=600)
+
+
+def test_hours_of_quick_reports_do_not_make_the_usual_period_a_silence():
+    times = np.r_[0:1500:300, 1500:10_500:10, 10_500:13_000:300]
+    assert not Device(MACHINE).read(times, np.zeros(len(times))).events
+
+
+def test_an_outage_does_not_lengthen_the_expected_interval():
+    device = Device(MACHINE).read([0, 60, 120, 5000, 5060], [0] * 5).tick(5400)
+    assert device.words() == ["silent firing", "silent resolved", "silent firing"]
+
+
+def test_a_first_reading_is_not_held_for_long():
+    assert Device(GRID, {"stalled": {"after": "10m"}}).read([0], [2000]).tick(3000).words() == ["started"]
+
+
+def test_after_an_outage_at_qos_0_the_held_value_is_missing():
+    device = Device(GRID, {"stalled": {"after": "10m"}}, reports="on_change").read([0], [2000], AT_QOS_0)
+    assert device.read([3000], [0], TICK, outage=(100.0, 200.0)).words() == ["started"]
+
+
+def test_going_offline_twice_in_a_moment_is_two_events():
+    device = Device(MACHINE).play([0]).tick(0, OFFLINE).tick(0, ALIVE).tick(0, OFFLINE)
+    assert len({event["id"] for event in device.events}) == 3

@@ -103,3 +103,14 @@ def test_an_events_id_depends_on_when_it_fell_due_and_not_on_when_it_was_noticed
     soon, late = (Device(WASHER, alerts).play([2000]).tick(time).events for time in (121, 3000))
     assert soon == late
     assert len({event["id"] for event in soon}) == 2
+
+
+def test_a_batch_shorter_than_a_step_is_still_a_cycle():
+    device = Device(WASHER | {"period": 30}).read([1, 31, 61], [2000] * 3, cycle="a")
+    device.read([65, 70], [2000] * 2, cycle="b").read([75, 95], [2000] * 2, cycle="c")
+    assert [event["cycle_id"] for event in device.events] == ["a", "a", "b", "b", "c"]
+
+
+def test_the_same_reading_in_a_new_batch_is_no_duplicate():
+    device = Device(PAPER).read([5], [0], cycle="a").read([5], [0], cycle="b")
+    assert device.column("cycle") == [1, 2]
