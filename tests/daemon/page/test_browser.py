@@ -109,6 +109,14 @@ def test_a_device_shows_why_it_alerts_its_charts_and_its_cycles(page):
     assert page.locator("canvas").first.evaluate(painted) > 0.5  # the bands fill most of it
 
 
+def test_pointing_at_one_chart_reads_out_that_moment_in_the_others(page):
+    page.get_by_text("washer").click()
+    readings, posterior = page.locator(".chart").first, page.locator(".chart").nth(1)
+    readings.locator(".u-over").hover(position={"x": 2, "y": 20})
+    expect(readings.locator("header")).to_contain_text(re.compile(r"w 0\d\d:\d\d:\d\d"))
+    expect(posterior.locator("header")).to_contain_text(re.compile(r"\d\d:\d\d:\d\d"))
+
+
 def test_a_new_reading_shows_without_a_reload(page, fleet):
     page.goto("/#monitor=plugs&device=plug-0001")
     expect(page.locator("#figures b").first).to_have_text("off")
