@@ -1,6 +1,6 @@
 """`learn` and `replay` on real appliances, beside a timer, as SHARED/tools/score_cycles.py judges them.
 
-python -m benchmarks.cycles_scores refit|tracebase|growth [SHARED]    with `streamer` on PATH
+python -m benchmarks.cycles_scores refit|tracebase [SHARED]    with `streamer` on PATH
 """
 
 import json
@@ -65,30 +65,6 @@ def tracebase(shared):
         show(f"{name}, one a minute", score(shared, by_minute.last().dropna(), pause))
 
 
-def without_long_rests(minutes):
-    """Three hours of each rest are kept, which is all that is judged. It saves most of the time."""
-    kept = (minutes.power > 20).rolling(181, min_periods=1).max().shift(-30, fill_value=1).astype(bool)
-    index = minutes.index - (~kept).cumsum().to_numpy() * MINUTE
-    return minutes.set_axis(index)[kept.to_numpy()]
-
-
-def growth(shared):
-    tools = runpy.run_path(shared / "tools/score_cycles.py")
-    recordings = {name: without_long_rests(read_refit(shared, name)) for name in REFIT}
-    for count in (3, 5, 10, 30):
-        results = []
-        for name, pause in REFIT.items():
-
-            def latest(table, part, pause=pause, count=count):
-                if part != "train":
-                    return table
-                cycles = list(filter(tools["is_whole_cycle"], tools["active_runs"](table, pause)))
-                return table[cycles[-count].index[0] - 10 * MINUTE :]
-
-            results.append(score(shared, recordings[name], pause, latest))
-        show_together(f"{count} cycles", results)
-
-
 if __name__ == "__main__":
-    parts = {"refit": refit, "tracebase": tracebase, "growth": growth}
+    parts = {"refit": refit, "tracebase": tracebase}
     parts[sys.argv[1]](Path(sys.argv[2] if len(sys.argv) > 2 else "../shared"))

@@ -120,7 +120,7 @@ def test_a_recording_without_cycles_is_refused_with_the_cause(values, cause):
 @pytest.mark.parametrize("count", [1, 2])
 def test_too_few_cycles_are_refused(rng, count):
     with pytest.raises(TooFewCyclesError, match=f"found {count} whole"):
-        learn(recording(history([cycle(SOAKING, rng) for _ in range(count)], rng)))
+        learn(recording(history([cycle(LONG, rng) for _ in range(count)], rng)))
 
 
 @pytest.fixture(scope="module")
