@@ -78,7 +78,7 @@ def measure(devices, folder):
         megabytes = megabytes_to_fill(fleet.history)
         runs = [[asyncio.run(milliseconds(ask(fleet, query))) for ask, query in REQUESTS] for _ in range(7)]
         answers, stalls = np.median(runs, axis=0).T
-        cost = microseconds_a_message(fleet.watches["m"].roster)
+        cost = microseconds_a_message(fleet.watches["m"].common.roster)
     figures = " | ".join(f"{figure:.0f}" for figure in (*answers, stalls.max(), megabytes))
     return f"| {devices:,} | {figures} | {cost:.2f} |"
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.bench import Bench
 from tests.support.broker import Mosquitto, Peer
 from tests.support.daemon import Daemon
 from tests.support.rabbitmq import RabbitMq
@@ -18,6 +19,13 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared, with the reference vectors and real recordings, is absent")
     return folder
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    made = Bench(tmp_path, monkeypatch)
+    yield made
+    made.close()
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from streamer.cli.check import check
 from streamer.cli.demo import demo
 from streamer.cli.init import init
 from streamer.cli.learn import learn
+from streamer.cli.models import models
 from streamer.cli.record import record
 from streamer.cli.replay import replay
 from streamer.cli.run import run
@@ -29,6 +30,7 @@ app.command()(record)
 app.command()(learn)
 app.command()(replay)
 app.command()(timeout)
+app.add_typer(models, name="models")
 app.command()(backup)
 app.command()(schema)
 

@@ -47,14 +47,16 @@ def check(
             _show_reading(monitor, models[monitor.name], device, os.fsencode(payload))
 
 
-def _describe(monitor: "Monitor", model: "Model") -> str:
+def _describe(monitor: "Monitor", model: "Model | None") -> str:
     from streamer.tracking.rules import rules_of
     from streamer.tracking.wording import duration
 
+    if model is None:
+        return f"no model, so each device learns its own from {monitor.learning.cycles} cycles"
     timing, limits, *_ = rules_of(model, monitor.settings())
     lowest = {
         "uncertain": min(limits.phase_entropy, limits.path_entropy),
-        "stalled": min(limits.no_progress, *limits.phase_seconds),
+        "stalled": min(limits.no_progress, limits.stuck_for, limits.paused_for, *limits.phase_seconds),
         "unexplained": limits.surprise,
         "silent": 0,
     }
@@ -63,7 +65,7 @@ def _describe(monitor: "Monitor", model: "Model") -> str:
     return f"{len(model.states)} states in {len(model._phases.names)} phases, a step {step}. Alerts: {alerts}"
 
 
-def _show_reading(monitor: "Monitor", model: "Model", device: str, payload: bytes) -> None:
+def _show_reading(monitor: "Monitor", model: "Model | None", device: str, payload: bytes) -> None:
     from streamer.readings.payloads import NoValueError
     from streamer.readings.values import RejectedError, Symbols
     from streamer.tracking.wording import rfc3339
@@ -71,7 +73,8 @@ def _show_reading(monitor: "Monitor", model: "Model", device: str, payload: byte
     try:
         reading = monitor.reader(model).read(device, payload, time.time())
     except RejectedError as error:
-        if isinstance(error, NoValueError) and (monitor.reports or model._file.reports) == "on_change":
+        reports = monitor.reports or (model and model._file.reports)
+        if isinstance(error, NoValueError) and reports == "on_change":
             print(f"\n{monitor.name}: a sign of life if {error.device!r} is known, else rejected: {error}")
             return
         raise InputError(f"{monitor.name}: rejected as {error.reason}: {error}") from None
@@ -85,7 +88,7 @@ def _show_reading(monitor: "Monitor", model: "Model", device: str, payload: byte
     print(f"\n{monitor.name}: a reading of {reading.device!r}")
     print(f"  value: {', '.join(map(in_words, reading.values))} {monitor.counter or ''}".rstrip())
     print(f"  time:  {'its arrival' if math.isnan(reading.time) else rfc3339(reading.time)}")
-    bins = getattr(model._file.emissions, "bins", None)
+    bins = model and getattr(model._file.emissions, "bins", None)
     if (
         bins
         and not monitor.counter

@@ -69,8 +69,8 @@ def init(
         print(f"{name}: {findings.quoted(findings.keys_for(plugs[0])['topic'])}")
         for line in findings.some_of([findings.describe(plug, traffic) for plug in plugs]):
             print(f"  {line}")
-    print(f"\nWrote {output}. Its comments say how to choose or learn a model. To record:")
-    print(f"  streamer record {shlex.quote(str(output))} -o history.jsonl")
+    print(f"\nWrote {output}. To watch these devices, each of which will learn its own model:")
+    print(f"  streamer run {shlex.quote(str(output))}")
 
 
 def _broker(**keys: Any) -> "Mqtt":

@@ -78,7 +78,12 @@ def _prepare(files: list[Path], config: Path | None, options: Any) -> "tuple[Rep
 
     if config:
         monitor = load_config(config).monitor(options.monitor)
-        name, model, settings = monitor.name, monitor.load_model(), monitor.settings()
+        if not (model := monitor.load_model()):
+            raise InputError(
+                f"{config}: monitor {monitor.name!r} has no model, since its devices learn their own; "
+                "`streamer models export` writes one to a file"
+            )
+        name, settings = monitor.name, monitor.settings()
         values = monitor.values(model)
         options = replace(options, monitor=name, timezone=options.timezone or monitor.timezone)
     elif len(files) < 2:

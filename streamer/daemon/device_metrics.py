@@ -27,7 +27,10 @@ HELP = {
     "streamer_alert": "1 while the alert is firing, with the phase in which it began.",
     "streamer_sleep_timeout_seconds": "How long the device should wait after a job before it sleeps.",
     "streamer_energy_joules_total": "Energy used in each phase.",
+    "streamer_model_number": "Which of its own models a self-learning device uses; 0 for none yet.",
+    "streamer_learning_cycles": "Whole cycles found so far, until a self-learning device has a model.",
 }
+WITHOUT_A_MODEL = {"streamer_alert", "streamer_phase", "streamer_last_reading_timestamp_seconds"}
 
 
 class Series(NamedTuple):
@@ -41,7 +44,7 @@ def label(name: str, value: str) -> bytes:
 
 
 @lru_cache(maxsize=2**17)
-def _device_labels(monitor: str, device: str) -> bytes:
+def device_labels(monitor: str, device: str) -> bytes:
     return label("device", device) + b"," + label("monitor", monitor)
 
 
@@ -52,7 +55,7 @@ def snapshot(tracker: Tracker, rows: Ints, *, alerts_only: bool) -> dict[str, Se
     if alerts_only:
         rows = rows[tracker.states.devices["firing"][rows].any(axis=1)]
     devices = tracker.states.devices[rows]
-    labels = [_device_labels(tracker.monitor, tracker.names[row]) for row in rows.tolist()]
+    labels = [device_labels(tracker.monitor, tracker.names[row]) for row in rows.tolist()]
     alerts = [
         label("alert", ALERTS[alert]) + b"," + labels[index] + phases[devices["began_in"][index, alert]]
         for index, alert in np.argwhere(devices["firing"]).tolist()

@@ -1,17 +1,19 @@
 """Every monitor, as the subscriber's listener: a batch of messages is one transaction."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from streamer.config import Config
+from streamer.config import Config, Monitor
 from streamer.daemon.attention import Attention
 from streamer.daemon.history.rings import History
 from streamer.daemon.mqtt.link import Message
 from streamer.daemon.outbox import MOST_UNSENT, Outbox
+from streamer.daemon.self_learning.lesson import Lesson, Outcome
+from streamer.daemon.self_learning.watch import LearningWatch
 from streamer.daemon.store import Store
-from streamer.daemon.watch import Tally, Watch
+from streamer.daemon.tally import Tally
+from streamer.daemon.watch import Shared, Watch
 from streamer.engine.model import Model
 from streamer.readings.routes import Router
 from streamer.tracking.tracker import Json
@@ -20,31 +22,47 @@ SAVE_CLOCK_EVERY = 10.0
 
 
 class Fleet:
-    def __init__(self, config: Config, models: Mapping[str, Model], store: Store) -> None:
+    def __init__(self, config: Config, models: Mapping[str, Model | None], store: Store) -> None:
         self.outbox = Outbox(store, config.mqtt.prefix, self.status)
         self.attention = Attention(store)
         self.history = History()
         self._store = store
-        self._tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        self._tallies: dict[str, Tally] = {}
         self._clock_saved_at = 0.0
         self.configure(config, models)
 
-    def configure(self, config: Config, models: Mapping[str, Model]) -> None:
+    def configure(self, config: Config, models: Mapping[str, Model | None]) -> None:
         """Devices come back from the store, so a reload is a restart that keeps the connection."""
         self._router = Router(config.monitors, config.mqtt.prefix)
         self.filters = self._router.filters
         with self._transaction():
-            shared = self._store, self.outbox, self.attention, self.history
             self.watches = {
-                monitor.name: Watch(monitor, models[monitor.name], *shared, self._tallies[monitor.name])
-                for monitor in config.monitors
+                monitor.name: self._watch(monitor, models[monitor.name]) for monitor in config.monitors
             }
             self._store.set_fact("filters", sorted({*self._store.fact("filters", []), *self.filters}))
         self._in_order = list(self.watches.values())
         self.refresh_statuses()
 
+    def _watch(self, monitor: Monitor, model: Model | None) -> Watch:
+        shared = Shared(self._store, self.outbox, self.attention, self.history)
+        tally = self._tallies.setdefault(monitor.name, Tally(monitor.name))
+        return Watch(monitor, model, shared, tally) if model else LearningWatch(monitor, shared, tally)
+
+    def lessons(self) -> Iterator[Lesson]:
+        for watch in self._in_order:
+            if isinstance(watch, LearningWatch):
+                for lesson in watch.lessons():
+                    if watch not in self._in_order:
+                        return  # a reload has replaced it
+                    yield lesson
+
+    def take_outcome(self, lesson: Lesson, outcome: Outcome) -> None:
+        if isinstance(watch := self.watches.get(lesson.monitor.name), LearningWatch):
+            with self._transaction():
+                watch.take_outcome(lesson, outcome)
+
     def status(self, monitor: str, device: str) -> Json | None:
-        return self.watches[monitor].roster.status(device) if monitor in self.watches else None
+        return self.watches[monitor].status(device) if monitor in self.watches else None
 
     def connected(self, *, session_kept: bool) -> None:
         self.attention.resume(session_kept=session_kept)
@@ -64,7 +82,7 @@ class Fleet:
             for message in messages:
                 for source, device, is_availability in routes(message.topic):
                     if is_availability:
-                        watches[source].take_availability(device, message, arrival)
+                        watches[source].take_availability(device, message)
                     else:
                         watches[source].take(device, message, arrival)
             for watch in watches:
@@ -95,5 +113,5 @@ class Fleet:
 
     def refresh_statuses(self) -> None:
         for monitor, watch in self.watches.items():
-            for device in watch.roster.tracker.rows:
+            for device in watch.devices():
                 self.outbox.refresh_status(monitor, device)

@@ -1,6 +1,7 @@
 """A scrape: the daemon's own metrics and each monitor's totals, and then the devices' series."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from importlib.metadata import version
 
@@ -8,10 +9,12 @@ import numpy as np
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from streamer.daemon.device_metrics import exposition, snapshot
+from streamer.daemon.device_metrics import WITHOUT_A_MODEL, Series, device_labels, exposition, snapshot
 from streamer.daemon.fleet import Fleet
 from streamer.daemon.mqtt.subscriber import Subscriber
 from streamer.daemon.roster import ROWS_AT_ONCE
+from streamer.daemon.self_learning.watch import LearningWatch
+from streamer.daemon.watch import Watch
 from streamer.tracking.state import ALERTS, NO_PHASE
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -45,14 +48,8 @@ class Metrics:
         yield generate_latest(self._registry)
         snapshots = []
         for watch in list(self._fleet.watches.values()):
-            roster = watch.roster
-            for first in range(0, len(roster.presence), ROWS_AT_ONCE):
-                rows = first + np.flatnonzero(roster.presence["id"][first : first + ROWS_AT_ONCE])
-                snapshots.append(
-                    snapshot(roster.tracker, rows, alerts_only=watch.monitor.metrics == "totals")
-                )
-                if watch.advisor and watch.monitor.metrics == "devices":
-                    snapshots.append(watch.advisor.series(rows))
+            for some in _snapshots(watch):
+                snapshots.append(some)
                 await asyncio.sleep(0)
         for text in exposition(snapshots):
             yield text
@@ -92,16 +89,48 @@ class Metrics:
             "streamer_devices_alerting", "Devices by alert.", labels=["monitor", "alert"]
         )
         for monitor, watch in self._fleet.watches.items():
-            tracker, rows = watch.roster.tracker, watch.roster.rows()
             readings.add_metric([monitor], watch.tally.readings)
             for reason in dict.fromkeys([*REASONS, *watch.tally.rejected]):
                 rejected.add_metric([monitor, reason], watch.tally.rejected[reason])
-            known.add_metric([monitor], len(rows))
-            names, phases = tracker.model._phases.names, tracker.states.devices["phase"][rows]
-            for name, count in zip(
-                names, np.bincount(phases[phases != NO_PHASE], minlength=len(names)), strict=True
-            ):
-                in_phase.add_metric([monitor, name], count)
-            for name, count in zip(ALERTS, tracker.states.devices["firing"][rows].sum(axis=0), strict=True):
-                alerting.add_metric([monitor, name], count)
+            known.add_metric([monitor], sum(len(cohort.rows) for cohort in watch.cohorts()))
+            for family, counts in zip((in_phase, alerting), _by_phase_and_alert(watch), strict=True):
+                for name, count in counts.items():
+                    family.add_metric([monitor, name], count)
         yield from (readings, rejected, known, in_phase, alerting)
+
+
+def _by_phase_and_alert(watch: Watch) -> tuple[Counter[str], Counter[str]]:
+    by_phase, by_alert = Counter[str](), Counter[str]()
+    for cohort in watch.cohorts():
+        tracker, rows = cohort.roster.tracker, cohort.roster.rows()
+        names, phases = tracker.model._phases.names, tracker.states.devices["phase"][rows]
+        counts = np.bincount(phases[phases != NO_PHASE], minlength=len(names))
+        by_phase.update(dict(zip(names, counts.tolist(), strict=True)))
+        by_alert.update(
+            dict(zip(ALERTS, tracker.states.devices["firing"][rows].sum(axis=0).tolist(), strict=True))
+        )
+    return by_phase, by_alert
+
+
+def _snapshots(watch: Watch) -> Iterator[dict[str, Series]]:
+    """A few thousand devices at a time."""
+    alerts_only = watch.monitor.metrics == "totals"
+    for cohort in watch.cohorts():
+        roster = cohort.roster
+        for first in range(0, len(roster.presence), ROWS_AT_ONCE):
+            rows = first + np.flatnonzero(roster.presence["id"][first : first + ROWS_AT_ONCE])
+            series = snapshot(roster.tracker, rows, alerts_only=alerts_only)
+            if not watch.has_model(cohort):
+                series = {name: series[name] for name in series.keys() & WITHOUT_A_MODEL}
+            if cohort.advisor and not alerts_only:
+                series |= cohort.advisor.series(rows)
+            yield series
+    if isinstance(watch, LearningWatch) and not alerts_only:
+        names = list(watch.devices())
+        labels = [device_labels(watch.monitor.name, name) for name in names]
+        numbers = np.array([watch.pupils[name].in_use for name in names], dtype=float)
+        found = np.array([watch.cycles_found.get(name, 0) for name in names])
+        yield {
+            "streamer_model_number": Series(labels, numbers),
+            "streamer_learning_cycles": Series(labels, np.where(numbers, np.nan, found)),
+        }

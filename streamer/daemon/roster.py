@@ -1,7 +1,7 @@
 """The devices that share a model: their tracking, and its copy in the store."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from streamer.daemon.logs import log
 from streamer.daemon.outbox import Outbox
 from streamer.daemon.store import Store, StoredDevice
 from streamer.tracking.entries import Batch
+from streamer.tracking.handover import carry_over
 from streamer.tracking.notes import EVENTS, IMPOSSIBLE, NEW_PHASE
 from streamer.tracking.packing import closing_events, layout_of, pack, unpack
-from streamer.tracking.state import NO_PHASE
+from streamer.tracking.state import NO_PHASE, SILENT
 from streamer.tracking.tracker import Json, Noted, Tracker
 
 ROWS_AT_ONCE = 2000
@@ -38,7 +39,7 @@ class Roster:
         self.tracker = tracker
         self.chronicle = Chronicle(tracker, history)
         self.presence = np.zeros(1, PRESENCE)
-        self.on_notes: Callable[[Noted], None] | None = None
+        self.on_notes: list[Callable[[Noted], None]] = []
         self._store, self._outbox = store, outbox
         self._layout = layout_of(tracker)
         self._layout_id = store.layout_id(self._layout)
@@ -84,6 +85,20 @@ class Roster:
         self.presence["id"][row] = 0
         self.tracker.remove(name)
 
+    def take_over(self, name: str, other: "Roster") -> None:
+        """Move a device here. A cycle under way ends, and its clock, held values and silence go on."""
+        old_row = other.tracker.rows[name]
+        old = other.tracker.states.devices[old_row].copy()
+        old["firing"][SILENT] = False
+        for event in closing_events(other.tracker, old_row, old, old["last_step"], "the model changed"):
+            other.announce(event)
+        row = self._seat(name, 0, 0.0)
+        self.presence[row] = other.presence[old_row]
+        carry_over(other.tracker, old_row, self.tracker, row)
+        other.presence["id"][old_row] = 0
+        other.tracker.remove(name)
+        self.save(np.array([row]))
+
     def rows(self) -> Ints:
         return np.flatnonzero(self.presence["id"])
 
@@ -94,11 +109,11 @@ class Roster:
     def advance(self, batch: Batch, verdicts: Ints | None = None) -> tuple[set[int], list[int]]:
         """Returns the rows whose phase, cycle or alerts changed, and a row for each impossible step."""
         tracker, changed, impossible = self.tracker, set(), []
-        for noted in tracker.advance(batch, verdicts):
+        for noted in self._notes(batch, verdicts):
             heads, devices, _ = noted
             self.chronicle.take_notes(noted)
-            if self.on_notes:
-                self.on_notes(noted)
+            for listener in self.on_notes:
+                listener(noted)
             for index, (kind, _, row, _) in enumerate(heads.tolist()):
                 if kind < len(EVENTS):
                     self.announce(tracker.event(heads[index], devices[index]))
@@ -109,6 +124,9 @@ class Roster:
                 changed.add(row)
         self.chronicle.take_batch(batch, verdicts)
         return changed, impossible
+
+    def _notes(self, batch: Batch, verdicts: Ints | None) -> Iterator[Noted]:
+        return self.tracker.advance(batch, verdicts)
 
     def announce(self, event: Json) -> None:
         self._outbox.add_event(self.tracker.monitor, event)

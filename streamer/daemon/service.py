@@ -20,6 +20,7 @@ from streamer.daemon.mqtt.link import Endpoint
 from streamer.daemon.mqtt.publisher import publish
 from streamer.daemon.mqtt.subscriber import Subscriber
 from streamer.daemon.page.routes import Page
+from streamer.daemon.self_learning.teacher import Teacher
 from streamer.daemon.store import Store
 from streamer.engine.model import Model
 from streamer.errors import InputError
@@ -71,7 +72,9 @@ class Service:
 
                 await stack.enter_async_context(embedded_broker(config.mqtt.listen))
             log.info("loading kernels", note="after an install this takes about half a minute, once")
-            await asyncio.to_thread(compile_kernels, next(iter(self._models.values())))
+            await asyncio.to_thread(
+                compile_kernels, next(iter(self._fleet.watches.values())).common.roster.tracker.model
+            )
             if any(monitor.power and monitor.power.idle_watts for monitor in config.monitors):
                 from streamer.daemon.power.advisor import compile_policy
 
@@ -94,7 +97,10 @@ class Service:
     async def _work(self, client_id: str, when_ready: Callable[[], Awaitable[None]] | None) -> None:
         async with asyncio.TaskGroup() as tasks:
             sending = tasks.create_task(publish(self._endpoint, f"{client_id}-out", self._fleet.outbox))
-            intake = [tasks.create_task(self._subscriber.run())]
+            intake = [
+                tasks.create_task(self._subscriber.run()),
+                tasks.create_task(Teacher(self._fleet).run()),
+            ]
             if self._config.mqtt.home_assistant:
                 intake.append(tasks.create_task(self._announce(client_id)))
             if when_ready:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from streamer.errors import InputError, StoreError
 
@@ -43,6 +43,41 @@ CREATE TABLE outbox (
     payload BLOB NOT NULL,
     retain INTEGER NOT NULL
 );
+CREATE TABLE pupils (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    monitor TEXT NOT NULL,
+    meaning TEXT NOT NULL,
+    name TEXT NOT NULL,
+    in_use INTEGER NOT NULL,
+    wanted INTEGER NOT NULL,
+    is_pinned INTEGER NOT NULL,
+    tried_at INTEGER NOT NULL,
+    progress TEXT NOT NULL,
+    UNIQUE (monitor, meaning, name)
+);
+CREATE TABLE models (
+    pupil INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    learned_at REAL NOT NULL,
+    cycles INTEGER NOT NULL,
+    note TEXT NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (pupil, number)
+);
+CREATE TABLE journal (
+    pupil INTEGER NOT NULL,
+    first INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    packed INTEGER NOT NULL,
+    data BLOB NOT NULL
+);
+CREATE INDEX journal_without_data ON journal (pupil, first, count, packed);
+CREATE TABLE orders (
+    id INTEGER PRIMARY KEY,
+    pupil INTEGER NOT NULL,
+    verb TEXT NOT NULL,
+    number INTEGER NOT NULL
+);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -74,7 +109,7 @@ class Store:
             self._lock.close()
             raise InputError(f"state_dir: {folder}: another streamer is using it") from None
         try:
-            self._database = sqlite3.connect(self.path, isolation_level=None)
+            self.database = sqlite3.connect(self.path, isolation_level=None)
             self._prepare()
         except BaseException as error:
             self._lock.close()
@@ -83,21 +118,22 @@ class Store:
     def _prepare(self) -> None:
         is_new = not self._value("SELECT count(*) FROM sqlite_master")
         if not is_new:
-            _check(self._database, self.path)
-        self._database.execute("PRAGMA journal_mode = WAL")
-        self._database.execute("PRAGMA synchronous = FULL")
+            _check_format(self.database, self.path)
+            _check_is_sound(self.database, self.path)
+        self.database.execute("PRAGMA journal_mode = WAL")
+        self.database.execute("PRAGMA synchronous = FULL")
         if is_new:
-            self._database.executescript(SCHEMA)
+            self.database.executescript(SCHEMA)
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
         self._lock.close()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         try:
-            with self._database:
-                self._database.execute("BEGIN IMMEDIATE")
+            with self.database:
+                self.database.execute("BEGIN IMMEDIATE")
                 yield
         except sqlite3.Error as error:
             raise StoreError(
@@ -109,31 +145,31 @@ class Store:
         return default if text is None else json.loads(text)
 
     def set_fact(self, name: str, value: Any) -> None:
-        self._database.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+        self.database.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
     def layout_id(self, layout: dict[str, Any]) -> int:
         text = json.dumps(layout, sort_keys=True)
-        self._database.execute("INSERT OR IGNORE INTO layouts (json) VALUES (?)", (text,))
+        self.database.execute("INSERT OR IGNORE INTO layouts (json) VALUES (?)", (text,))
         return int(self._value("SELECT id FROM layouts WHERE json = ?", text))
 
     def layouts(self) -> dict[int, dict[str, Any]]:
-        return {id_: json.loads(text) for id_, text in self._database.execute("SELECT id, json FROM layouts")}
+        return {id_: json.loads(text) for id_, text in self.database.execute("SELECT id, json FROM layouts")}
 
     def devices(self, monitor: str) -> Iterator[StoredDevice]:
         query = "SELECT id, name, layout, arrived, cycle_id, state, checksum FROM devices WHERE monitor = ?"
-        for *fields, checksum in self._database.execute(query, (monitor,)):
+        for *fields, checksum in self.database.execute(query, (monitor,)):
             device = StoredDevice(*fields)
             if not isinstance(device.state, bytes) or zlib.crc32(device.state) != checksum:
                 raise _unusable(self.path, f"the state of {device.name!r} fails its checksum")
             yield device
 
     def add_device(self, monitor: str, name: str) -> int:
-        added = self._database.execute("INSERT INTO devices (monitor, name) VALUES (?, ?)", (monitor, name))
+        added = self.database.execute("INSERT INTO devices (monitor, name) VALUES (?, ?)", (monitor, name))
         return added.lastrowid or 0
 
     def save_devices(self, layout: int, devices: Iterable[tuple[int, float, str | None, bytes]]) -> None:
         """Each is (id, arrived, cycle_id, state)."""
-        self._database.executemany(
+        self.database.executemany(
             "UPDATE devices SET layout = ?, arrived = ?, cycle_id = ?, checksum = ?, state = ? WHERE id = ?",
             [
                 (layout, arrived, cycle, zlib.crc32(state), state, id_)
@@ -142,41 +178,41 @@ class Store:
         )
 
     def remove_device(self, id_: int) -> None:
-        self._database.execute("DELETE FROM devices WHERE id = ?", (id_,))
-        self._database.execute("DELETE FROM attachments WHERE device = ?", (id_,))
+        self.database.execute("DELETE FROM devices WHERE id = ?", (id_,))
+        self.database.execute("DELETE FROM attachments WHERE device = ?", (id_,))
 
     def attach(self, id_: int, kind: str, data: bytes) -> None:
         """State that only some devices have, and that goes when they do."""
-        self._database.execute(
+        self.database.execute(
             "REPLACE INTO attachments VALUES (?, ?, ?, ?)", (id_, kind, zlib.crc32(data), data)
         )
 
     def attachment(self, id_: int, kind: str) -> bytes | None:
         query = "SELECT checksum, data FROM attachments WHERE device = ? AND kind = ?"
-        checksum, data = self._database.execute(query, (id_, kind)).fetchone() or (None, None)
+        checksum, data = self.database.execute(query, (id_, kind)).fetchone() or (None, None)
         if checksum is not None and (not isinstance(data, bytes) or zlib.crc32(data) != checksum):
             raise _unusable(self.path, f"a device's {kind} state fails its checksum")
         return data
 
     def add_unsent(self, topic: str, payload: bytes, retain: bool) -> None:
-        self._database.execute("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", (topic, payload, retain))
+        self.database.execute("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", (topic, payload, retain))
 
     def unsent(self, after: int, limit: int) -> list[tuple[int, str, bytes, bool]]:
         query = "SELECT id, topic, payload, retain FROM outbox WHERE id > ? ORDER BY id LIMIT ?"
-        return self._database.execute(query, (after, limit)).fetchall()
+        return self.database.execute(query, (after, limit)).fetchall()
 
     def unsent_count(self) -> int:
         return int(self._value("SELECT count(*) FROM outbox"))
 
     def remove_sent(self, through: int) -> None:
-        self._database.execute("DELETE FROM outbox WHERE id <= ?", (through,))
+        self.database.execute("DELETE FROM outbox WHERE id <= ?", (through,))
 
     def _value(self, query: str, *arguments: Any) -> Any:
-        row = self._database.execute(query, arguments).fetchone()
+        row = self.database.execute(query, arguments).fetchone()
         return row and row[0]
 
 
-def _check(database: sqlite3.Connection, path: Path) -> None:
+def _check_format(database: sqlite3.Connection, path: Path) -> None:
     application, version = (
         database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
     )
@@ -186,6 +222,9 @@ def _check(database: sqlite3.Connection, path: Path) -> None:
         raise InputError(
             f"{path}: has format {version}, from a newer streamer; this release reads format {FORMAT}"
         )
+
+
+def _check_is_sound(database: sqlite3.Connection, path: Path) -> None:
     if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
         raise _unusable(path, verdict.splitlines()[-1])
 
@@ -196,20 +235,29 @@ def _unusable(path: Path, cause: object) -> InputError:
     return InputError(f"{path}: is damaged ({cause}); restore a backup, or move it away to start afresh")
 
 
+@contextmanager
+def opened_beside(folder: Path, mode: Literal["ro", "rw"] = "ro") -> Iterator[sqlite3.Connection]:
+    """The state, for a process other than the daemon that may be using it."""
+    path = folder / FILE_NAME
+    if not path.is_file():
+        raise InputError(f"{path}: there is no state yet")
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30)) as database:
+            _check_format(database, path)
+            yield database
+    except sqlite3.Error as error:
+        raise _unusable(path, error) from None
+
+
 def back_up(folder: Path, target: Path) -> None:
     """A consistent copy of the state in a new folder, while a daemon may be writing to it."""
-    source = folder / FILE_NAME
-    if not source.is_file():
-        raise InputError(f"{source}: there is no state yet")
-    try:
-        target.mkdir(parents=True)
-    except OSError as error:
-        raise InputError(f"{target}: {error.strerror}") from None
-    try:
-        with closing(sqlite3.connect(f"{source.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            _check(database, source)
+    with opened_beside(folder) as database:
+        _check_is_sound(database, folder / FILE_NAME)
+        try:
+            target.mkdir(parents=True)
             database.execute("VACUUM INTO ?", (str(target.resolve() / FILE_NAME),))
-    except sqlite3.OperationalError as error:
-        raise InputError(f"cannot copy {source} to {target}: {error}") from None
-    except sqlite3.Error as error:
-        raise _unusable(source, error) from None
+        except OSError as error:
+            raise InputError(f"{target}: {error.strerror}") from None
+        except sqlite3.OperationalError as error:
+            raise InputError(f"cannot copy {folder / FILE_NAME} to {target}: {error}") from None

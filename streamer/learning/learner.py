@@ -80,6 +80,11 @@ def learn(
     return Learned(model, summarised(model, fitter, expected, said))
 
 
+def look_over(recording: Recording, *, counter: str | None = None, reports: Reports | None = None) -> Survey:
+    """The cycles that `learn` would find, at a small part of its cost."""
+    return survey(_readings(recording, 1.0, counter, reports))
+
+
 def assess(
     model: Model,
     recording: Recording,

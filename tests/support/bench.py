@@ -8,6 +8,7 @@ import streamer.daemon.power.advisor
 import streamer.daemon.recording.recorder  # noqa: F401 (their clocks are replaced below)
 from streamer.config import load_with_models
 from streamer.daemon.fleet import Fleet
+from streamer.daemon.self_learning.worker import outcome_of
 from streamer.daemon.store import Store
 
 START = 1_772_442_000.0  # 2026-03-02T09:00:00Z
@@ -43,7 +44,7 @@ class Bench:
         self.close()
         self.config = write_config(self.folder, monitor) if monitor else self.config
         self.store = Store(self.folder / "state")
-        self.store._database.execute("PRAGMA synchronous = OFF")
+        self.store.database.execute("PRAGMA synchronous = OFF")
         self.fleet = Fleet(*load_with_models(self.config), self.store)
         self.fleet.connected(session_kept=True)
         self.listeners = [self.fleet]
@@ -74,3 +75,27 @@ class Bench:
 
     def published(self, leaf):
         return [json.loads(row[2]) for row in self.store.unsent(0, 10**6) if row[1].endswith(f"/{leaf}")]
+
+    def play(self, values, device="d", every=60, at_once=30):
+        """A reading every so often, with its own time, and every lesson as it falls due."""
+        for first in range(0, len(values), at_once):
+            messages = []
+            for value in values[first : first + at_once]:
+                self.seconds += every
+                messages.append(message(f"t/{device}/w", {"t": START + self.seconds, "w": float(value)}))
+            self.deliver(*messages)
+            self.wait(0).give_lessons()
+        return self
+
+    def give_lessons(self):
+        for lesson in self.fleet.lessons():
+            outcome = outcome_of(lesson)
+            assert not outcome.has_failed, outcome.note
+            self.fleet.take_outcome(lesson, outcome)
+        return self
+
+    def status(self, device="d"):
+        return self.fleet.status("m", device)
+
+    def fired(self):
+        return [event["alert"] for event in self.published("event") if event["event"] == "firing"]

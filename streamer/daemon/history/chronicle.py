@@ -26,6 +26,7 @@ class Chronicle:
         self._tracker, self._history = tracker, history
         self._phase_codes = history.codes_of(tracker.model._phases.names)
         self._is_counter = bool(tracker.rules.timing.joules_per_count or tracker.rules.timing.counts_pages)
+        self.keeps_beliefs = True
         self._keys, self._belief_at = np.zeros(1, np.int64), np.zeros(1)
 
     def seat(self, row: int) -> None:
@@ -73,6 +74,8 @@ class Chronicle:
 
     def take_beliefs(self, rows: Ints) -> bool:
         """Returns whether any of these devices was due."""
+        if not self.keeps_beliefs:
+            return False
         tracker, devices = self._tracker, self._tracker.states.devices
         rows = rows[np.abs(devices["last_step"][rows] - self._belief_at[rows]) >= BELIEF_EVERY]
         if not len(rows) or not len(rows := np.unique(rows[devices["phase"][rows] != NO_PHASE])):

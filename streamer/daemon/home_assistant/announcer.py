@@ -84,7 +84,7 @@ class Announcer:
 
     def _devices(self) -> set[Device]:
         watches = self._fleet.watches.items()
-        return {(monitor, device) for monitor, watch in watches for device in watch.roster.tracker.rows}
+        return {(monitor, device) for monitor, watch in watches for device in watch.devices()}
 
     async def _announce(self, client: aiomqtt.Client, devices: set[Device], new: set[Device]) -> None:
         """A topic is stored before it is used and until it is cleared, so a crash leaves none behind."""

@@ -30,7 +30,7 @@ ENTITIES = {
         "name": "Progress",
         "icon": "mdi:progress-clock",
         "unit_of_measurement": "%",
-        "value_template": _template("(100 * value_json.progress) | round | int", "phase"),
+        "value_template": _template("(100 * value_json.progress) | round | int", "phase", "progress"),
     },
     "finish_time": {
         "platform": "sensor",

@@ -49,7 +49,7 @@ async def describe_device(fleet: Fleet, query: DeviceQuery) -> Json | None:
     def past() -> Json:
         return {
             "readings": [value | series.readings(own) for value, own in zip(values, readings, strict=True)],
-            "entropy": series.entropy(beliefs, readings[0]),
+            "entropy": series.entropy(beliefs, readings[0] if seat.has_model else _nothing_of(readings[0])),
             "remaining": series.remaining(beliefs),
             "phase_probabilities": series.phase_probabilities(beliefs, phase_names),
             "cycles": _cycles(summary, events),
@@ -58,6 +58,10 @@ async def describe_device(fleet: Fleet, query: DeviceQuery) -> Json | None:
 
     bands = summary.bands(changes, query.seconds, MOST_BANDS)
     return present | {"bands": bands} | await asyncio.to_thread(past)
+
+
+def _nothing_of(columns: Columns) -> Columns:
+    return {name: column[:0] for name, column in columns.items()}
 
 
 def _values(seat: Seat) -> list[Json]:
@@ -73,7 +77,7 @@ def _values(seat: Seat) -> list[Json]:
 
 def _posterior(seat: Seat) -> Json | None:
     tracker, rows = seat.roster.tracker, np.array([seat.row])
-    if tracker.states.devices["phase"][seat.row] == NO_PHASE:
+    if tracker.states.devices["phase"][seat.row] == NO_PHASE or not seat.has_model:
         return None
     model, names = tracker.model, tracker.model._phases.names
     of_phases, of_states = phase_posteriors(tracker, rows)[0], state_posteriors(tracker, rows)[0]
@@ -108,7 +112,7 @@ def _cycles(summary: Summary, events: Columns) -> list[Json]:
         if kind in (FINISHED, ABANDONED):
             add(number, EVENTS[kind], start, end)
         fired.clear()
-    if summary.device["in_cycle"]:
+    if summary.fields["cycle"] is not None:
         fired |= dict.fromkeys(summary.fields["alerts"])
         add(summary.fields["cycle"], "running", float(summary.device["cycle_start"]), None)
     return cycles[::-1][:MOST_CYCLES]

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from streamer.daemon.fleet import Fleet
 from streamer.daemon.history.rings import key_of
-from streamer.daemon.page.summary import Summary, find, rosters_of
+from streamer.daemon.page.summary import Summary, find
 from streamer.daemon.roster import ROWS_AT_ONCE, Roster
 from streamer.documents import Section
 from streamer.tracking.state import ALERTS
@@ -69,7 +69,7 @@ class Census:
 
 async def list_devices(fleet: Fleet, query: ListQuery) -> Json:
     census = Census(query)
-    for roster in [roster for watch in fleet.watches.values() for roster in rosters_of(watch)]:
+    for roster in [cohort.roster for watch in fleet.watches.values() for cohort in watch.cohorts()]:
         for first_row in range(0, len(roster.tracker.names), ROWS_AT_ONCE):
             census.take(roster, first_row)
             await asyncio.sleep(0)

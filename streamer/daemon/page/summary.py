@@ -14,23 +14,18 @@ from streamer.tracking.tracker import Json
 from streamer.tracking.wording import rfc3339
 
 
-def rosters_of(watch: Watch) -> list[Roster]:
-    return [watch.roster]
-
-
 class Seat(NamedTuple):
     """Where a device is. It holds only until the next `await`."""
 
     watch: Watch
     roster: Roster
     row: int
+    has_model: bool
 
 
 def find(fleet: Fleet, monitor: str, name: str) -> Seat | None:
-    if watch := fleet.watches.get(monitor):
-        for roster in rosters_of(watch):
-            if name in roster.tracker.rows:
-                return Seat(watch, roster, roster.tracker.rows[name])
+    if (watch := fleet.watches.get(monitor)) and name in (cohort := watch.cohort_of(name)).rows:
+        return Seat(watch, cohort.roster, cohort.rows[name], watch.has_model(cohort))
     return None
 
 
@@ -55,7 +50,7 @@ class Summary:
             status = dict.fromkeys(status) | {key: status[key] for key in ("device", "alerts")}
         self.fields: Json = {
             "monitor": tracker.monitor,
-            **status,
+            **seat.watch.amended(status),
             "why": {alert: tracker.why(ALERTS.index(alert), device, self.now) for alert in status["alerts"]},
             "now": rfc3339(round(self.now, 3)),
             "last_reading": rfc3339(float(device["last_reading"])) if device["readings"] else None,

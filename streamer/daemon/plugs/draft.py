@@ -15,15 +15,9 @@ from streamer.readings.topics import TopicPattern
 HEADER = """\
 # Written by `streamer init`. Delete the monitors that you do not want.
 #
-# `streamer record` takes this file as it is. `streamer run` needs a `model` in every monitor:
-# - A laser printer can use the shipped one, `model: laser-printer`.
-# - For any other device, record some cycles, learn from them, and set `model: model.json`:
-#     streamer record THIS_FILE -o history.jsonl
-#     streamer learn history.jsonl --monitor MONITOR --device DEVICE -o model.json
-#   If the monitor has `scale` or `counter`, give `learn` the same as --scale or --counter.
-#
-# A monitor's devices share its model. For unlike devices, make a copy of the monitor for each, with a
-# name of its own, and write the device in place of {device}.
+# `streamer run` takes this file as it is: each device learns its own model from its first five cycles.
+# With a `model`, a monitor's devices share it and are tracked at once. Laser printers can use the
+# shipped `laser-printer`, and `streamer learn` makes others from recordings.
 #
 # Readings more than 5 s apart miss short pulses, such as those of a printer's fuser. An energy counter
 # misses none. Where a plug has one, its monitor shows the keys for it.

@@ -60,8 +60,11 @@ class Advisor:
         self._read_name = PayloadReader(monitor, _NoValues()).read
         self._outage = attention.outage
         self._accounts = Accounts(store, *_timeouts(monitor.power))
-        for name, row in tracker.rows.items():
-            self._accounts.restore(name, int(roster.presence["id"][row]), phases.names)
+        for name in tracker.rows:
+            self.restore(name)
+
+    def restore(self, name: str) -> None:
+        self._accounts.restore(name, self._id(self._tracker.rows[name]), self._phases)
 
     def take(self, noted: Noted) -> None:
         self._mind_outage()

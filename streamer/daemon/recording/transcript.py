@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from streamer.config import Monitor
+from streamer.config.monitor import MOST_DEVICES
 from streamer.daemon.logs import RepeatedFaults
 from streamer.daemon.mqtt.link import Message
 from streamer.daemon.recording.columns import AsWritten
@@ -45,6 +46,7 @@ class Transcript:
         self._read = PayloadReader(monitor, AsWritten(monitor, model), len(columns)).read
         self._devices: dict[str, _Device] = {}
         self._faults = RepeatedFaults()
+        self._most_devices = monitor.max_devices or MOST_DEVICES  # recording a device costs little
         # Without a period each row is a step, so there a row can stand for nothing but a reading.
         self._has_period = bool(model._file.period) if model else None
 
@@ -94,8 +96,8 @@ class Transcript:
     def _admit(self, name: str) -> _Device:
         if len(name) > MAX_NAME_LENGTH:
             raise RejectedError("no_device", f"the device's name is over {MAX_NAME_LENGTH} characters")
-        if len(self._devices) >= self.monitor.max_devices and name not in self.monitor.devices:
-            raise RejectedError("too_many_devices", f"max_devices is {self.monitor.max_devices:,}")
+        if len(self._devices) >= self._most_devices and name not in self.monitor.devices:
+            raise RejectedError("too_many_devices", f"max_devices is {self._most_devices:,}")
         self._devices[name] = _Device([None] * len(self.columns))
         return self._devices[name]
 

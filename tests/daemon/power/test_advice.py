@@ -28,7 +28,11 @@ def advised(bench):
 
 
 def timeout(bench):
-    return bench.fleet.watches["m"].advisor.series(np.array([0]))["streamer_sleep_timeout_seconds"].values[0]
+    return (
+        bench.fleet.watches["m"]
+        .common.advisor.series(np.array([0]))["streamer_sleep_timeout_seconds"]
+        .values[0]
+    )
 
 
 def test_sleep_is_advised_once_when_the_timeout_has_passed(bench):
@@ -184,7 +188,7 @@ def test_the_policy_learns_across_restarts_as_it_would_offline(bench):
 def test_a_gap_in_telemetry_teaches_the_policy_nothing(bench):
     bench.start(WORDS | {"power": FIGURES}).send("printing", "idle", "printing", "idle")
     bench.wait(3600, ticks=5).send("idle", "printing", "idle")
-    policy = bench.fleet.watches["m"].advisor._accounts._policy(1, 200)
+    policy = bench.fleet.watches["m"].common.advisor._accounts._policy(1, 200)
     assert policy._state["gaps_seen"] == 1
 
 
@@ -196,7 +200,7 @@ def test_new_figures_take_effect_at_once(bench):
 def test_a_forgotten_device_leaves_nothing_behind(bench):
     bench.start(WORDS | {"power": FIGURES, "forget_after": "1h"}).send("printing", "idle").wait(4000)
     assert bench.store._value("SELECT count(*) FROM attachments") == 0
-    assert not bench.fleet.watches["m"].advisor._accounts
+    assert not bench.fleet.watches["m"].common.advisor._accounts
 
 
 def test_state_from_a_newer_release_or_damaged_is_refused(bench):
@@ -204,14 +208,14 @@ def test_state_from_a_newer_release_or_damaged_is_refused(bench):
     bench.store.attach(1, "power", json.dumps({"format": 2}).encode())
     with pytest.raises(InputError, match="has format 2, from a newer streamer"):
         bench.start()
-    bench.store._database.execute("UPDATE attachments SET data = x'00'")
+    bench.store.database.execute("UPDATE attachments SET data = x'00'")
     with pytest.raises(InputError, match="is damaged"):
         bench.start()
 
 
 def test_a_monitor_without_power_notes_no_steps_and_stores_nothing_more(bench):
     bench.start({"model": "printer-states"}).send("printing", *["idle"] * 10)
-    assert not bench.fleet.watches["m"].roster.tracker._notes.of_steps
+    assert not bench.fleet.watches["m"].common.roster.tracker._notes.of_steps
     assert bench.store._value("SELECT count(*) FROM attachments") == 0
 
 
@@ -231,5 +235,5 @@ def test_a_real_printer_is_advised_after_each_burst_and_its_energy_adds_up(bench
     due = [seconds(advice["time"]) for advice in bench.published("advice")]
     assert len(due) == len(starts) == 4
     assert all(start < when < end for start, when, end in zip(starts, due, ends, strict=True))
-    joules = bench.fleet.watches["m"].advisor._accounts["d"].meter.joules
+    joules = bench.fleet.watches["m"].common.advisor._accounts["d"].meter.joules
     assert sum(joules.values()) == pytest.approx(np.diff(times) @ watts[1:], rel=0.03)

@@ -38,7 +38,7 @@ def both(request, bench):
     with closing(RecordingFile(bench.folder / "recording.jsonl")) as file:
 
         def start(monitor):
-            roster, live = bench.start(monitor).fleet.watches["m"].roster, []
+            roster, live = bench.start(monitor).fleet.watches["m"].common.roster, []
             tracker = roster.tracker
             tracker._notes = tracker._notes._replace(of_steps=True)
 

@@ -16,6 +16,8 @@ const ADVICE = {
   silent: "Check the plug and its network. What follows is the last that was known.",
 };
 
+const LEARNING = "Use the device as usual. Phases, time left and stall alerts begin once it has a model.";
+
 const windows = [...byId("windows").children];
 let latest;
 
@@ -37,11 +39,13 @@ export function redraw() {
 export function show(device, { seconds = DEFAULT_SECONDS }) {
   for (const button of windows) button.setAttribute("aria-pressed", button.dataset.seconds === seconds);
   byId("details").hidden = false;
-  byId("about").textContent = `${device.monitor} · last reading ${lastReading(device)}`;
+  byId("about").textContent = [device.monitor, device.model && `its own model ${device.model}`, `last reading ${lastReading(device)}`]
+    .filter(Boolean)
+    .join(" · ");
   const alert = (name) => el("div.alert", badge(name), el("b", device.why[name]), el("small", ADVICE[name]));
   fill(byId("alerts"), device.alerts.map(alert));
   fill(byId("figures"), figures(device));
-  fill(byId("posterior"), device.posterior ? posterior(device.posterior) : empty("No step has been taken yet."));
+  fill(byId("posterior"), device.posterior ? posterior(device.posterior) : empty(device.learning ? "There is no model yet." : "No step has been taken yet."));
   entries("cycles", device.cycles, cycle, secondsOf(device.now));
   entries("spells", device.alert_history, spell, secondsOf(device.now));
   latest = [device, Number(seconds)];
@@ -54,6 +58,7 @@ const pair = (left, right) => el("div.pair", el("span", left), el("span", right)
 const figure = (name, value, ...notes) => el("div", el("span", name), el("b", value), notes);
 
 function figures(device) {
+  if (device.learning) return [el("div.learning", el("b", device.learning), el("small", LEARNING))];
   if (!device.posterior) return [];
   const phase = device.posterior.phases.find(({ phase }) => phase === device.phase);
   const programme = device.programme ? ` · ${device.programme}` : "";

@@ -76,7 +76,7 @@ function cells(device, span) {
       ? el("span.muted", "no phase yet")
       : el("span", dot(phaseColor(device.bands.at(-1))), device.phase, device.programme && el("small", device.programme)),
     device.cycle === null
-      ? el("span.progress", el("small", device.phase === null ? "" : "idle"))
+      ? el("span.progress", el("small", device.learning ?? (device.phase === null ? "" : "idle")))
       : el("span.progress", el("small", percent(device.progress) + left), bar(device.progress)),
     strip(device, span),
     el("span.heard", lastReading(device)),

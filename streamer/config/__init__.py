@@ -1,0 +1,20 @@
+"""The config file. docs/config.md explains its keys."""
+
+from streamer.config.connections import DEFAULT_PORTS, Http, Mqtt, split_address
+from streamer.config.file import Config, load_config, load_with_models
+from streamer.config.monitor import SHIPPED_MODELS, Monitor, Power, find_model, load_model
+
+__all__ = [
+    "DEFAULT_PORTS",
+    "SHIPPED_MODELS",
+    "Config",
+    "Http",
+    "Monitor",
+    "Mqtt",
+    "Power",
+    "find_model",
+    "load_config",
+    "load_model",
+    "load_with_models",
+    "split_address",
+]

@@ -1,0 +1,71 @@
+"""The whole file, with its paths resolved."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from streamer.config.connections import Http, Mqtt
+from streamer.config.monitor import Monitor
+from streamer.documents import Section, read_document, validated
+from streamer.engine.model import Model
+from streamer.errors import InputError
+from streamer.readings.topics import TopicPattern
+
+
+class Config(Section):
+    mqtt: Mqtt = Mqtt()
+    http: Http = Http()
+    state_dir: Path = Path("state")
+    monitors: Annotated[list[Monitor], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        name, count = Counter(monitor.name for monitor in self.monitors).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"monitors: two are named {name!r}")
+        for index, monitor in enumerate(self.monitors):
+            if monitor.topic.startswith(f"{self.mqtt.prefix}/"):
+                raise ValueError(f"monitors[{index}].topic: is under mqtt.prefix, where streamer publishes")
+            if self.mqtt.home_assistant and TopicPattern(monitor.topic).device(
+                self.mqtt.discovery_topic("_")
+            ):
+                raise ValueError(f"monitors[{index}].topic: would match what mqtt.home_assistant publishes")
+        return self
+
+    def monitor(self, name: str | None) -> Monitor:
+        for monitor in self.monitors:
+            if monitor.name == name or (name is None and len(self.monitors) == 1):
+                return monitor
+        raise InputError(f"--monitor must be one of: {', '.join(monitor.name for monitor in self.monitors)}")
+
+
+def load_config(path: Path) -> Config:
+    document = read_document(path)
+    try:
+        return _relative_to(path.parent, validated(Config, document))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def load_with_models(path: Path) -> tuple[Config, dict[str, Model | None]]:
+    config = load_config(path)
+    try:
+        return config, {monitor.name: monitor.load_model() for monitor in config.monitors}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _relative_to(folder: Path, value: Any) -> Any:
+    if isinstance(value, Path):
+        return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's raises on an unknown user)
+    if isinstance(value, list):
+        return [_relative_to(folder, item) for item in value]
+    if isinstance(value, Section):
+        moved = {key: _relative_to(folder, item) for key, item in value}
+        return value.model_copy(
+            update={key: item for key, item in moved.items() if item != getattr(value, key)}
+        )
+    return value

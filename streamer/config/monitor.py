@@ -1,0 +1,158 @@
+"""A monitor's keys, and their agreement with its model."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from streamer.documents import PositiveSeconds, Seconds, Section
+from streamer.engine.model import Model
+from streamer.engine.schema import Alerts, Name, Reports
+from streamer.errors import InputError
+from streamer.readings.payloads import PayloadReader
+from streamer.readings.source import JOULES_IN, Source
+from streamer.readings.values import Numbers, Symbols, values_for
+from streamer.tracking.rules import Settings, rules_of
+
+SHIPPED_MODELS = Path(__file__).parents[1] / "models"
+MOST_DEVICES, MOST_LEARNING_DEVICES = 10_000, 100
+
+Figure = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class Power(Section):
+    """Energy by phase and, given a timeout or the three figures that choose one, advice to sleep."""
+
+    idle_watts: Figure | None = None
+    """Mean power while ready."""
+    sleep_watts: Figure | None = None
+    wake_joules: Figure | None = None
+    """The energy to fall asleep and wake again."""
+    wake_price_joules: Figure = 0
+    """The energy that it is worth to spare someone a wake-up."""
+    timeout: Annotated[Seconds, Field(le=7 * 86400)] | None = None
+    """A fixed timeout, in place of the figures."""
+    ready_phases: list[Name] = Field(default_factory=lambda: ["ready"], min_length=1)
+    """The phases in which the device is awake and waits for a job."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = [figure is not None for figure in (self.idle_watts, self.sleep_watts, self.wake_joules)]
+        if (any(given) or self.wake_price_joules) and self.timeout is not None:
+            raise ValueError("give a fixed timeout or the figures that choose one, and not both")
+        if (any(given) or self.wake_price_joules) and not all(given):
+            raise ValueError(
+                "needs all of idle_watts, sleep_watts and wake_joules; `streamer timeout` finds them"
+            )
+        if all(given) and (self.idle_watts or 0) <= (self.sleep_watts or 0):
+            raise ValueError("sleep_watts must be below idle_watts, or sleep saves nothing")
+        return self
+
+    def check(self, phases: tuple[str, ...], *, has_watts: bool) -> None:
+        if self.timeout is None and self.idle_watts is None:
+            if not has_watts:
+                raise InputError(
+                    "power: these readings are not watts, so there is no energy to count. "
+                    "For advice, give timeout, or idle_watts, sleep_watts and wake_joules"
+                )
+        elif absent := [name for name in self.ready_phases if name not in phases]:
+            raise InputError(
+                f"power.ready_phases: the model has no phase {absent[0]!r}, only {', '.join(phases[:20])}"
+            )
+
+
+class Learning(Section):
+    """How a monitor without a model learns one for each device."""
+
+    cycles: Annotated[int, Field(ge=3, le=400)] = 5
+    """The whole cycles that a first model needs."""
+    false_alarms: Annotated[float, Field(gt=0, le=0.5)] = 0.03
+    """The share of healthy cycles that may alert. More is quicker."""
+    megabytes: Annotated[float, Field(ge=0.1, le=1000)] = 20
+    """The room for one device's readings. The oldest go first."""
+
+
+class Monitor(Source):
+    name: Name
+    model: Path | None = None
+    """A model file, or the name of one that ships with streamer, such as laser-printer.
+
+    Without it, each device learns its own.
+    """
+    learning: Learning = Learning()
+    reports: Reports | None = None
+    """Whether silence is a missing value (periodic) or a held one (on_change). By default the model's."""
+    alerts: Alerts = Alerts()
+    """Overrides what the model brings."""
+    devices: list[Name] = Field(default_factory=list)
+    """Devices that must report. They are never forgotten, and are silent if never heard."""
+    max_devices: Annotated[int, Field(ge=1)] | None = None
+    """By default 10,000, or 100 without a model."""
+    forget_after: PositiveSeconds = 7 * 86400
+    """How long a device may be unheard before its state and series go."""
+    lateness: Seconds = 2
+    """How long a step waits for readings that are on their way."""
+    status_every: PositiveSeconds = 300
+    metrics: Literal["devices", "totals"] = "devices"
+    """With totals, a scrape has no series for single devices, but for their alerts."""
+    power: Power | None = None
+
+    @model_validator(mode="after")
+    def _learns_only_without_a_model(self) -> Self:
+        if self.model and "learning" in self.model_fields_set:
+            raise ValueError("learning is for a monitor without a model; leave one of them out")
+        return self
+
+    def most_devices(self) -> int:
+        return self.max_devices or (MOST_DEVICES if self.model else MOST_LEARNING_DEVICES)
+
+    def settings(self) -> Settings:
+        joules = JOULES_IN.get(self.counter or "", 0.0)
+        return Settings(self.reports, joules, self.alerts, counts_pages=self.counter == "pages")
+
+    def has_watts(self, model: Model) -> bool:
+        return model._emissions.dimension == 1 and not self.values(model).words and self.counter != "pages"
+
+    def values(self, model: Model | None) -> Numbers | Symbols:
+        return values_for(model, self.scale, self.range)
+
+    def reader(self, model: Model | None) -> PayloadReader:
+        dimension = model._emissions.dimension if model else max(len(self.value), 1)
+        return PayloadReader(self, self.values(model), dimension)
+
+    def load_model(self) -> Model | None:
+        """The model, checked against this monitor's settings. None if its devices learn their own."""
+        try:
+            if self.model is None:
+                self._check_can_learn()
+                return None
+            model = load_model(self.model)
+            self._check_fits(model)
+        except InputError as error:
+            raise InputError(f"monitor {self.name!r}: {error}") from None
+        return model
+
+    def _check_fits(self, model: Model) -> None:
+        rules_of(model, self.settings())
+        if self.values(model).words and (self.scale != 1 or self.range):
+            raise InputError("scale and range are for numbers, and the model takes symbols")
+        if self.power:
+            self.power.check(model._phases.names, has_watts=self.has_watts(model))
+        if self.value and len(self.value) != model._emissions.dimension:
+            wanted = model._emissions.dimension
+            raise InputError(f"value: names {len(self.value)} path(s), and the model takes {wanted}")
+
+    def _check_can_learn(self) -> None:
+        if self.counter == "pages":
+            raise InputError("counter: pages cannot be learned from; add model: printer-pages")
+        if len(self.value) > 1 and (self.counter or self.power):
+            raise InputError(f"{'counter' if self.counter else 'power'}: needs a single value, or a model")
+
+
+def find_model(path: Path) -> Path:
+    shipped = SHIPPED_MODELS / f"{path.name}.yaml"
+    return shipped if not path.suffix and not path.exists() and shipped.is_file() else path
+
+
+def load_model(path: Path) -> Model:
+    return Model.load(find_model(path))

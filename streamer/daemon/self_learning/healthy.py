@@ -1,0 +1,56 @@
+"""A journal's entries as a recording to learn from, with every fault cut out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamer.arrays import Floats
+from streamer.daemon.self_learning.journal import FAULT_BEGINS, FAULT_ENDS, SIGN, TAG, TIME, VALUES
+from streamer.readings.recordings import Recording
+from streamer.tracking.entries import UNCHANGED
+
+AFTER_A_RESET = 86400.0  # a clock that went back goes on after such a gap, which no cycle spans
+
+
+def unbroken_times(entries: Floats) -> Floats:
+    times, readings = entries[:, TIME], np.flatnonzero(entries[:, TAG] >= 0)
+    falls, shifts = -np.diff(times[readings]), np.zeros(len(times))
+    shifts[readings[1:]] = np.where(falls > 0, falls + AFTER_A_RESET, 0.0)
+    return times + shifts.cumsum()
+
+
+def healthy_recording(entries: Floats, columns: tuple[str, ...], margin: float) -> Recording:
+    """`margin` is how long a cycle may have run before tracking said that it had started."""
+    all_times, tags = unbroken_times(entries), entries[:, TAG]
+    taken = (tags >= SIGN) & np.logical_or.accumulate(tags >= 0)
+    times, keys = np.maximum.accumulate(all_times[taken]), tags[taken].clip(0)
+    values = _held(entries[taken, VALUES:])
+    for begin, end in _faults(all_times, tags):
+        first, stop = np.searchsorted(times, [begin - margin, end + margin], side="right")
+        if stop > first:
+            last = values[stop - 1].copy()
+            values[first:stop] = np.nan
+            if stop < len(times):  # a sensor that reports on change will not say again that it rests
+                times[stop - 1], values[stop - 1] = end + margin, last
+    distinct, places = np.unique(keys, return_inverse=True)
+    ids = np.array([f"{key:.0f}" if key else None for key in distinct], dtype=object)
+    rows = np.zeros(len(times), np.int64)
+    return Recording(times, ("device",), rows, ids[places] if distinct.any() else None, columns, values)
+
+
+def _held(values: Floats) -> Floats:
+    latest = np.maximum.accumulate(np.where(values != UNCHANGED, np.arange(len(values))[:, None], 0))
+    held = np.take_along_axis(values, latest, axis=0)
+    return np.where(held == UNCHANGED, np.nan, held)
+
+
+def _faults(times: Floats, tags: Floats) -> Iterator[tuple[float, float]]:
+    begin = np.inf
+    for time, tag in zip(times[tags < SIGN].tolist(), tags[tags < SIGN].tolist(), strict=True):
+        if tag == FAULT_BEGINS:
+            begin = min(begin, time)
+        elif tag == FAULT_ENDS and begin < np.inf:
+            yield begin, time
+            begin = np.inf
+    if begin < np.inf:
+        yield begin, np.inf

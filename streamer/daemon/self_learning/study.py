@@ -1,0 +1,163 @@
+"""One lesson: whether a device is ready for a first model, or for a better one."""
+
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from streamer.daemon.self_learning.archive import Archive, packed
+from streamer.daemon.self_learning.healthy import healthy_recording, unbroken_times
+from streamer.daemon.self_learning.journal import Journal
+from streamer.daemon.self_learning.lesson import Lesson, Outcome, progress
+from streamer.daemon.store import opened_beside
+from streamer.errors import InputError
+from streamer.learning.assessment import Assessment
+from streamer.learning.learner import Learned, assess, learn, look_over
+from streamer.learning.survey import LEAD_IN, Cycle, Survey
+from streamer.readings.recordings import Recording
+from streamer.tracking.wording import duration
+
+LONGEST_SOAK = 0.5  # of a cycle; until then, the last one may not be over
+ALIKE = 1.25  # the ratio of two cycles' lengths, or of their means
+FIRST_LOOK = 6 * 3600.0  # cycles that are not alike may be the pieces of one, until it is this long
+EXPLAIN_AFTER = 86400.0
+FEWEST_NEW, MOST_NEW = 10, 50  # cycles between two tries
+FEWEST_HELD_OUT = 5
+TOLERATED = 1.25  # how much worse one figure may get, where the other gains more
+WORTH_A_CHANGE = 0.98
+
+
+class Study:
+    def __init__(self, lesson: Lesson) -> None:
+        self._monitor, pupil = lesson.monitor, lesson.pupil
+        with opened_beside(lesson.state_dir) as database:
+            archive = Archive(database, lesson.monitor)
+            first, entries = Journal(database, pupil.id, len(lesson.monitor.value) or 1).read()
+            self._model = archive.model(pupil, pupil.in_use) if pupil.in_use else None
+            self._known = {kept.number: kept.cycles for kept in archive.kept(pupil)}.get(pupil.in_use, 0)
+        self._length = first + len(entries)
+        seen = unbroken_times(entries)[: max(pupil.tried_at - first, 0)]
+        self._seen_until = float(seen.max(initial=-math.inf))
+        period = (self._model._file.period or 0) if self._model else 0
+        columns = tuple(lesson.monitor.value) or ("value",)
+        self._recording = healthy_recording(entries, columns, (LEAD_IN + 1) * period)
+        times = self._recording.times
+        self._now = times[-1] + lesson.quiet_for if len(times) else 0.0
+        self._watched = float(np.minimum(np.diff(times, append=self._now), EXPLAIN_AFTER).sum())
+
+    def outcome(self) -> Outcome:
+        try:
+            return self._better_model() if self._model else self._first_model()
+        except InputError as error:
+            if self._model:
+                return Outcome(_in_config_terms(error), wait_cycles=FEWEST_NEW)
+            return self._not_yet(0, f"; {_in_config_terms(error)}" if self._watched > EXPLAIN_AFTER else "")
+
+    def _first_model(self) -> Outcome:
+        found, whole, recording = self._finished_cycles()
+        wanted = self._monitor.learning.cycles
+        if len(whole) < wanted:
+            return self._not_yet(len(whole), "")
+        are_cycles = found.by_batch or (not found.on_demand and _are_alike(whole[-wanted:]))
+        if self._watched < FIRST_LOOK and not are_cycles:
+            return self._not_yet(len(whole), f", and watching for {duration(FIRST_LOOK)} to be sure of them")
+        learned = self._learn(recording)
+        return self._adopted(learned, f"learned from {learned.summary.expected.cycles} cycles")
+
+    def _not_yet(self, found: int, more: str) -> Outcome:
+        wait = min(max(self._watched / 50, 10.0), 3600.0)
+        return Outcome(progress(found, self._monitor.learning.cycles) + more, found, wait_seconds=wait)
+
+    def _better_model(self) -> Outcome:
+        assert self._model
+        found, whole, recording = self._finished_cycles()
+        new = [cycle for cycle in whole if cycle.start > self._seen_until]
+        needed = min(max(self._known // 2, FEWEST_NEW), MOST_NEW)
+        if len(new) < needed:
+            return Outcome("", wait_cycles=needed - len(new))
+        held_out = new[-max(len(new) // 3, FEWEST_HELD_OUT) :]
+        split = _just_before(held_out[0], found)
+        learned = self._learn(_until(recording, split))
+        before, after = (
+            assess(model, recording, since=split, counter=self._monitor.counter)
+            for model in (self._model, learned.model)
+        )
+        compared = f"on {after.cycles} later cycles, {_changes(before, after)}"
+        if is_better(after, before):
+            return self._adopted(learned, compared)
+        return Outcome(compared, tried_at=self._length, wait_cycles=needed)
+
+    def _finished_cycles(self) -> tuple[Survey, list[Cycle], Recording]:
+        """The recording is cut before a cycle that may be under way."""
+        monitor, recording = self._monitor, self._recording
+        found = look_over(recording, counter=monitor.counter, reports=monitor.reports)
+        cycles = found.cycles
+        if cycles:
+            usual = np.quantile([len(cycle) for cycle in cycles], 0.9) * found.period
+            rested = self._now - cycles[-1].start - len(cycles[-1]) * found.period
+            if found.by_batch or rested < LONGEST_SOAK * usual:
+                recording, cycles = _until(recording, _just_before(cycles[-1], found)), cycles[:-1]
+        return found, [cycle for cycle in cycles if not cycle.flaw], recording
+
+    def _learn(self, recording: Recording) -> Learned:
+        monitor = self._monitor
+        return learn(
+            recording,
+            false_alarms=monitor.learning.false_alarms,
+            counter=monitor.counter,
+            reports=monitor.reports,
+        )
+
+    def _adopted(self, learned: Learned, note: str) -> Outcome:
+        summary = learned.summary
+        # The caution about few cycles asks for what happens here by itself.
+        cautions = tuple(_in_config_terms(text) for text in summary.warnings if "Learn again" not in text)
+        return Outcome(
+            note, summary.expected.cycles, packed(learned.model), self._length, 0, FEWEST_NEW, cautions
+        )
+
+
+def is_better(new: Assessment, old: Assessment) -> bool:
+    """It is no worse at telling health from stalls, and gains on time left and delay taken together."""
+    if new.false_alarms / new.cycles > old.false_alarms / old.cycles:
+        return False
+    caught, caught_before = new.stalls_caught / new.stalls, old.stalls_caught / old.stalls
+    error = (new.error_seconds + 1) / (old.error_seconds + 1)
+    if caught != caught_before:
+        return caught > caught_before and error <= TOLERATED
+    delay = new.stall_delay_seconds / old.stall_delay_seconds if caught >= 0.5 else 1.0
+    return max(error, delay) <= TOLERATED and error * delay < WORTH_A_CHANGE
+
+
+def _changes(old: Assessment, new: Assessment) -> str:
+    def delay(found: Assessment) -> str:
+        return duration(found.stall_delay_seconds) if math.isfinite(found.stall_delay_seconds) else "never"
+
+    return (
+        f"error of time left {duration(old.error_seconds)} → {duration(new.error_seconds)}, "
+        f"false alarms {old.false_alarms} → {new.false_alarms}, "
+        f"injected stalls caught {old.stalls_caught} → {new.stalls_caught}, after {delay(old)} → {delay(new)}"
+    )
+
+
+def _are_alike(cycles: list[Cycle]) -> bool:
+    figures = np.abs([[len(cycle), *np.nanmean(cycle.values, axis=0)] for cycle in cycles])
+    usual = np.median(figures, axis=0)
+    return bool(((figures <= ALIKE * usual) & (usual <= ALIKE * figures)).all())
+
+
+def _just_before(cycle: Cycle, found: Survey) -> float:
+    return cycle.start - (1 if found.by_batch else LEAD_IN) * found.period
+
+
+def _until(recording: Recording, time: float) -> Recording:
+    count = np.searchsorted(recording.times, time)
+    columns = ["times", "device_rows", "values"] + ["cycles"] * (recording.cycles is not None)
+    return replace(recording, **{name: getattr(recording, name)[:count] for name in columns})
+
+
+def _in_config_terms(message: object) -> str:
+    """`learn` names its flags, and here the monitor's keys do their work."""
+    text = str(message).replace("name that column with --cycle-column", "give its path as cycle")
+    return re.sub(r"--(scale|counter) ", r"\1: ", text).replace("--counter", "counter")
