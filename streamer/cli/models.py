@@ -82,6 +82,19 @@ def resume(config: ConfigFile, device: Device, monitor: MonitorName = None) -> N
 
 
 @models.command()
+def accept(
+    config: ConfigFile,
+    device: Device,
+    days: Annotated[float, typer.Option(min=0, max=3650, help="How far back.")] = 7,
+    monitor: MonitorName = None,
+) -> None:
+    """Say that a device's recent alerts were false, as for a new programme, so that it may be learned."""
+    with _pupil(config, monitor, device, "rw") as (archive, pupil):
+        archive.order(pupil, "accept", round(86400 * days))
+    print(f"{device!r} is to take its cycles of the last {days:g} days as healthy. {TAKES_EFFECT}")
+
+
+@models.command()
 def reset(config: ConfigFile, device: Device, monitor: MonitorName = None) -> None:
     """Learn afresh, as when another appliance is on the plug. Its readings go, and its models are kept."""
     with _pupil(config, monitor, device, "rw") as (archive, pupil):

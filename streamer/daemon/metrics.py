@@ -48,7 +48,8 @@ class Metrics:
         yield generate_latest(self._registry)
         snapshots = []
         for watch in list(self._fleet.watches.values()):
-            for some in _snapshots(watch):
+            # A device that changed its model in a pause would be there twice.
+            for some in list(_snapshots(watch)) if isinstance(watch, LearningWatch) else _snapshots(watch):
                 snapshots.append(some)
                 await asyncio.sleep(0)
         for text in exposition(snapshots):

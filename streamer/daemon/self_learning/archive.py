@@ -13,7 +13,7 @@ from streamer.errors import InputError
 
 MODELS_KEPT = 10  # the latest, beside the first and the one in use
 
-Verb = Literal["restore", "resume", "reset"]
+Verb = Literal["restore", "resume", "accept", "reset"]
 
 
 @dataclass

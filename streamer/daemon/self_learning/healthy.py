@@ -1,11 +1,17 @@
 """A journal's entries as a recording to learn from, with every fault cut out."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from streamer.arrays import Floats
-from streamer.daemon.self_learning.journal import FAULT_BEGINS, FAULT_ENDS, SIGN, TAG, TIME, VALUES
+from streamer.daemon.self_learning.journal import (
+    FAULT_BEGINS,
+    FAULT_ENDS,
+    NO_FAULTS_SINCE,
+    SIGN,
+    TAG,
+    TIME,
+    VALUES,
+)
 from streamer.readings.recordings import Recording
 from streamer.tracking.entries import UNCHANGED
 
@@ -44,13 +50,15 @@ def _held(values: Floats) -> Floats:
     return np.where(held == UNCHANGED, np.nan, held)
 
 
-def _faults(times: Floats, tags: Floats) -> Iterator[tuple[float, float]]:
-    begin = np.inf
+def _faults(times: Floats, tags: Floats) -> list[tuple[float, float]]:
+    faults, begin = [], np.inf
     for time, tag in zip(times[tags < SIGN].tolist(), tags[tags < SIGN].tolist(), strict=True):
         if tag == FAULT_BEGINS:
             begin = min(begin, time)
         elif tag == FAULT_ENDS and begin < np.inf:
-            yield begin, time
+            faults.append((begin, time))
             begin = np.inf
-    if begin < np.inf:
-        yield begin, np.inf
+        elif tag == NO_FAULTS_SINCE:
+            faults = [fault for fault in faults if fault[0] < time]
+            begin = begin if begin < time else np.inf
+    return [*faults, (begin, np.inf)] if begin < np.inf else faults

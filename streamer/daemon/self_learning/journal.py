@@ -10,6 +10,7 @@ from streamer.arrays import Floats
 # An entry is a time, a tag and the values. A reading's tag is its cycle key, which is 0 or more.
 TIME, TAG, VALUES = range(3)
 SIGN, FAULT_BEGINS, FAULT_ENDS = -1, -2, -3  # a sign is an entry whose time had to be guessed
+NO_FAULTS_SINCE = -4  # an operator's word on those that came before this entry
 
 PACKED_TOGETHER = 4096
 MOST_ENTRIES = 3_000_000  # however well they pack, since learning holds them all in memory

@@ -119,13 +119,12 @@ class Study:
 
 
 def is_better(new: Assessment, old: Assessment) -> bool:
-    """It is no worse at telling health from stalls, and gains on time left and delay taken together."""
-    if new.false_alarms / new.cycles > old.false_alarms / old.cycles:
-        return False
+    """It is no worse at telling health from stalls, and gains there or on time left and delay together."""
+    alarms, alarms_before = new.false_alarms / new.cycles, old.false_alarms / old.cycles
     caught, caught_before = new.stalls_caught / new.stalls, old.stalls_caught / old.stalls
     error = (new.error_seconds + 1) / (old.error_seconds + 1)
-    if caught != caught_before:
-        return caught > caught_before and error <= TOLERATED
+    if (alarms, caught) != (alarms_before, caught_before):
+        return alarms <= alarms_before and caught >= caught_before and error <= TOLERATED
     delay = new.stall_delay_seconds / old.stall_delay_seconds if caught >= 0.5 else 1.0
     return max(error, delay) <= TOLERATED and error * delay < WORTH_A_CHANGE
 

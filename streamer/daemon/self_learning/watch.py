@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from streamer.arrays import Floats
 from streamer.config import Monitor
 from streamer.daemon.cohort import Cohort
 from streamer.daemon.logs import log
 from streamer.daemon.self_learning.archive import Archive, Pupil, Verb
-from streamer.daemon.self_learning.journal import Journal
+from streamer.daemon.self_learning.journal import NO_FAULTS_SINCE, TAG, TIME, VALUES, Journal
 from streamer.daemon.self_learning.lesson import Lesson, Outcome, progress
 from streamer.daemon.self_learning.scribe import FAULTS, Scribe
 from streamer.daemon.self_learning.stand_in import StandInRoster, stand_in_model, stand_in_settings
@@ -155,6 +157,9 @@ class LearningWatch(Watch):
     def _obey(self, pupil: Pupil, verb: Verb, number: int) -> None:
         """At once, since the model in use may be what keeps a cycle from ending."""
         log.info(f"told to {verb}", monitor=self.monitor.name, device=pupil.name)
+        if verb == "accept":
+            self._accept_faults(pupil.name, seconds=number)
+            return
         pupil.is_pinned = verb == "restore" and number in [kept.number for kept in self._archive.kept(pupil)]
         pupil.wanted = number if pupil.is_pinned else 0 if verb == "reset" else pupil.in_use
         if verb == "reset":
@@ -165,6 +170,14 @@ class LearningWatch(Watch):
                 self._journal(pupil.name).length,
             )
         self._adopt(pupil)
+
+    def _accept_faults(self, name: str, seconds: float) -> None:
+        entry = np.zeros((1, VALUES + (len(self.monitor.value) or 1)))
+        if (row := (cohort := self.cohort_of(name)).rows.get(name)) is not None:
+            now = cohort.roster.clocks(np.array([row]), self._shared.attention.latest)[0]
+            entry[0, [TIME, TAG]] = now - seconds, NO_FAULTS_SINCE
+            self._write(name, entry)
+            self._schedules.pop(name, None)
 
     def lessons(self) -> Iterator[Lesson]:
         """Those that are due. Each is made only when the one before has been given."""
@@ -186,7 +199,9 @@ class LearningWatch(Watch):
                 if pupil.in_use
                 else abs(clock - last.clock) >= last.wait_seconds
             )
-            if is_due and device["readings"] > 1:
+            # A printer that is awake may be one that cannot sleep, and its pulses would pass for cycles.
+            may_be_sleepless = self.monitor.power and not pupil.in_use and device["in_cycle"]
+            if is_due and device["readings"] > 1 and not may_be_sleepless:
                 self._schedules[name] = Schedule(clock, cycles, *AFTER_A_FAILURE)
                 yield Lesson(self._shared.store.path.parent, self.monitor, replace(pupil), float(quiet_for))
 

@@ -79,7 +79,8 @@ def test_a_printer_that_has_not_slept_in_a_day_is_stalled(bench, rng):
     assert bench.fired() == []
     bench.play(awake[23 * 180 :], every=20, at_once=540)
     assert bench.fired() == ["stalled"]
-    assert bench.play(rest(40, 11)).status()["alerts"] == []
+    status = bench.play(rest(200, 11)).status()
+    assert (status["alerts"], status["model"]) == ([], None)
 
 
 @pytest.mark.parametrize("watts", [0.0, 75.0, np.nan])
@@ -103,17 +104,25 @@ def test_an_abnormal_level_alerts_for_as_long_as_it_lasts(taught, rng):
     assert taught.status()["model"] == 1
 
 
-def test_a_better_model_is_adopted_between_cycles_and_the_earlier_can_be_restored(taught, rng, tmp_path):
-    for _ in range(8):
+def test_a_programme_that_looks_like_a_fault_is_learned_once_it_is_accepted(taught, rng):
+    for _ in range(6):
         taught.play(np.r_[washes(1, rng), washes(1, rng, SHORT)])
-    assert taught.status()["model"] == 2
+    assert taught.fired() == ["stalled"] * 6
+    models(taught, "accept", "d")
+    assert taught.wait(1).play(rest(300)).status()["model"] == 2
+    assert taught.play(washes(2, rng, SHORT)).fired() == ["stalled"] * 6
+    assert taught.play(stuck(rng)).fired() == ["stalled"] * 7
+
+
+def test_a_better_model_is_adopted_between_cycles_and_the_earlier_can_be_restored(taught, rng):
+    assert taught.play(washes(11, rng)).status()["model"] == 2
     assert not [event for event in taught.published("event") if event.get("why") == "the model changed"]
     assert "*  2" in (listed := models(taught, "list"))
     assert "later cycles, error of time left" in listed
 
     models(taught, "restore", "d", 1)
-    assert taught.wait(1).status()["model"] == 1
-    assert taught.play(washes(12, rng, SHORT), at_once=100).start().status()["model"] == 1
+    assert taught.wait(1).play(rest(3)).status()["model"] == 1
+    assert taught.play(washes(12, rng), at_once=100).start().status()["model"] == 1
     assert "model 1, pinned" in models(taught, "list")
     models(taught, "resume", "d")
     assert taught.wait(1).play(washes(1, rng)).status()["model"] == 3
@@ -121,7 +130,7 @@ def test_a_better_model_is_adopted_between_cycles_and_the_earlier_can_be_restore
 
 def test_a_reset_device_learns_another_appliance(taught, rng):
     models(taught, "reset", "d")
-    assert taught.wait(1).status()["learning"] == "learning: 0 of 5 cycles"
+    assert taught.wait(1).play(rest(1)).status()["learning"] == "learning: 0 of 5 cycles"
     taught.play(np.r_[washes(5, rng, SOAKING), cycle(SOAKING, rng)[:5]])
     assert taught.status()["model"] == 2
     assert taught.status()["remaining_seconds"] == pytest.approx(50 * 60, abs=420)

@@ -1,0 +1,33 @@
+"""Sixteen months of real appliances through a monitor without a model, on a clock that waits for lessons.
+
+python -m benchmarks.self_learning [SHARED]
+"""
+
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import structlog
+
+from benchmarks.cycles_scores import REFIT, read_refit
+from tests.support.bench import Bench
+
+LEARNER = {"value": "w", "time": "t", "alerts": {"silent": {"after": "300d"}}}
+
+
+def main(shared="../shared"):
+    structlog.configure(logger_factory=structlog.WriteLoggerFactory(sys.stderr))
+    print("| Appliance | Models adopted | Cycles tracked | Alerts |\n|---|---|---|---|")
+    for name in (*REFIT, "house2-kettle"):
+        watts = read_refit(Path(shared), name).power.resample("60s").mean().to_numpy()
+        with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+            bench = Bench(Path(folder), patch).start(LEARNER).play(watts, at_once=120)
+            events = Counter(event["event"] for event in bench.published("event"))
+            print(f"| {name} | {bench.status()['model']} | {events['started']} | {events['firing']} |")
+            bench.close()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
