@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+CLUSTER ?= .venv-cluster
+QUIETLY := --quiet --disable-pip-version-check
+INSTALL := $(BIN)/pip install $(QUIETLY) --constraint constraints.txt
 
-.PHONY: demo test test-slow lint servers
+.PHONY: demo test test-slow test-cluster lint servers
 
 demo: $(VENV)/installed
 	$(BIN)/streamer demo
@@ -12,7 +14,14 @@ test: lint servers
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 test-slow: $(VENV)/installed-dev servers
+	@sh tests/install-servers.sh chromium
 	$(BIN)/pytest -m slow
+
+# Flink holds NumPy and pandas back, so all the quick tests run on those versions too.
+test-cluster: $(CLUSTER)/installed servers
+	@command -v java >/dev/null || sh tests/install-servers.sh default-jre-headless
+	$(CLUSTER)/bin/pytest -m cluster --capture=no
+	$(CLUSTER)/bin/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check
@@ -33,3 +42,8 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/installed
+
+$(CLUSTER)/installed: pyproject.toml constraints-cluster.txt
+	$(PYTHON) -m venv $(CLUSTER)
+	$(CLUSTER)/bin/pip install $(QUIETLY) --constraint constraints-cluster.txt --editable '.[cluster,dev]'
+	@touch $@

@@ -15,3 +15,7 @@ class ImpossibleObservationError(InputError):
 
 class StoreError(Exception):
     """State could not be kept, so the daemon must stop before it acknowledges anything more."""
+
+
+class ClusterError(Exception):
+    """Flink refused the job, or the job failed."""

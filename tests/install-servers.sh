@@ -1,8 +1,9 @@
 #!/bin/sh
 # Installs the real servers that the tests start on loopback. Without one, its tests skip.
+# Arguments name other packages.
 PATH="$PATH:/usr/sbin"
 missing=""
-for package in mosquitto prometheus prometheus-alertmanager; do
+for package in ${*:-mosquitto prometheus prometheus-alertmanager}; do
     command -v "$package" >/dev/null || missing="$missing $package"
 done
 [ -n "$missing" ] || exit 0

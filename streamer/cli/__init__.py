@@ -8,6 +8,7 @@ import typer
 
 from streamer.cli.backup import backup
 from streamer.cli.check import check
+from streamer.cli.cluster import cluster
 from streamer.cli.demo import demo
 from streamer.cli.init import init
 from streamer.cli.learn import learn
@@ -17,7 +18,7 @@ from streamer.cli.replay import replay
 from streamer.cli.run import run
 from streamer.cli.schema import schema
 from streamer.cli.timeout import timeout
-from streamer.errors import InputError, StoreError
+from streamer.errors import ClusterError, InputError, StoreError
 
 BAD_INPUT = 2
 
@@ -31,6 +32,7 @@ app.command()(learn)
 app.command()(replay)
 app.command()(timeout)
 app.add_typer(models, name="models")
+app.command()(cluster)
 app.command()(backup)
 app.command()(schema)
 
@@ -53,6 +55,6 @@ def _streamer(
 def main() -> None:
     try:
         app(prog_name="streamer")
-    except (InputError, StoreError) as error:
+    except (InputError, StoreError, ClusterError) as error:
         print(f"streamer: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else 1)

@@ -54,7 +54,7 @@ def replay(
         time_unit=time_unit,
         decimal_mark=decimal_mark,
     )
-    run, columns = _prepare(files, config, options)
+    run, columns = prepare(files, config, options)
     shown = run.tracker.names[0]
     if (plot or trellis) and len(run.tracker.names) > 1:
         print(f"Drawing {shown!r}, the first device. --device picks another.", file=sys.stderr)
@@ -69,7 +69,7 @@ def replay(
         _save(draw_timeline(run, shown, drawn, columns), plot)
 
 
-def _prepare(files: list[Path], config: Path | None, options: Any) -> "tuple[Replay, tuple[str, ...]]":
+def prepare(files: list[Path], config: Path | None, options: Any) -> "tuple[Replay, tuple[str, ...]]":
     from streamer.config import load_config, load_model
     from streamer.readings.recordings import read_recordings
     from streamer.readings.values import values_for

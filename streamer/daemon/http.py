@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
@@ -10,14 +10,13 @@ from aiohttp.typedefs import Handler
 
 from streamer.config import Http, split_address
 from streamer.daemon.access import Access
-from streamer.daemon.metrics import CONTENT_TYPE, Metrics
-from streamer.daemon.page.routes import Page
 from streamer.errors import InputError
 
 MOST_SCRAPES_AT_ONCE = 8
 MOST_CONNECTIONS = 256
 SLOW_CLIENT_SECONDS = 10
 
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OPEN_ROUTES = ("/-/healthy", "/-/ready")
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="streamer", charset="UTF-8"'}
 SAFETY_HEADERS = {
@@ -31,8 +30,13 @@ SAFETY_HEADERS = {
 
 
 class Routes:
-    def __init__(self, page: Page, metrics: Metrics, why_not_ready: Callable[[], str | None]) -> None:
-        self._page, self._metrics, self._why_not_ready = page, metrics, why_not_ready
+    def __init__(
+        self,
+        page: Mapping[str, Handler],
+        scrape: Callable[[], AsyncIterator[bytes]],
+        why_not_ready: Callable[[], str | None],
+    ) -> None:
+        self._page, self._scrape, self._why_not_ready = page, scrape, why_not_ready
         self._scrapes = asyncio.Semaphore(MOST_SCRAPES_AT_ONCE)
 
     def application(self, access: Access) -> web.Application:
@@ -48,7 +52,7 @@ class Routes:
         application = web.Application(middlewares=[guard])
         application.on_response_prepare.append(add_safety_headers)
         routes: dict[str, Handler] = {
-            **self._page.routes(),
+            **self._page,
             "/metrics": self.metrics,
             "/-/healthy": self.healthy,
             "/-/ready": self.ready,
@@ -74,7 +78,7 @@ class Routes:
         async with self._scrapes:
             try:
                 await response.prepare(request)
-                async for text in self._metrics.scrape():
+                async for text in self._scrape():
                     await asyncio.wait_for(response.write(text), SLOW_CLIENT_SECONDS)
             except (TimeoutError, ConnectionError):
                 if request.transport:
@@ -127,6 +131,7 @@ async def serving(http: Http, routes: Routes) -> AsyncIterator[None]:
             lambda: handshakes or accept(), *split_address(http.listen)
         )
     except OSError as error:
+        await runner.cleanup()
         raise InputError(f"http.listen: cannot listen on {http.listen}: {error.strerror}") from None
     try:
         yield

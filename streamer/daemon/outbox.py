@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from streamer.daemon.mqtt.publisher import Outgoing
 from streamer.daemon.store import Store
-from streamer.readings.topics import as_level
+from streamer.readings.topics import own_topic
 from streamer.tracking.tracker import Json
 
 MOST_UNSENT = 1_000_000
@@ -30,7 +30,7 @@ class Outbox:
         self._news = asyncio.Event()
 
     def topic(self, monitor: str, device: str, leaf: str) -> str:
-        return f"{self._prefix}/{as_level(monitor)}/{as_level(device)}/{leaf}"
+        return own_topic(self._prefix, monitor, device, leaf)
 
     def add(self, message: Outgoing) -> None:
         """Inside a transaction."""

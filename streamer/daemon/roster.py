@@ -15,7 +15,7 @@ from streamer.tracking.entries import Batch
 from streamer.tracking.handover import carry_over
 from streamer.tracking.notes import EVENTS, IMPOSSIBLE, NEW_PHASE
 from streamer.tracking.packing import closing_events, layout_of, pack, unpack
-from streamer.tracking.state import NO_PHASE, SILENT
+from streamer.tracking.state import SILENT
 from streamer.tracking.tracker import Json, Noted, Tracker
 
 ROWS_AT_ONCE = 2000
@@ -143,14 +143,3 @@ class Roster:
             self._store.save_devices(
                 self._layout_id, zip(ids, arrivals, cycles, pack(self.tracker, some), strict=True)
             )
-
-    def status(self, name: str) -> Json | None:
-        if (row := self.tracker.rows.get(name)) is None:
-            return None
-        rows = np.array([row])
-        device = self.tracker.states.devices[rows]
-        if device["phase"][0] == NO_PHASE:
-            if not device["firing"].any():
-                return None
-            device["last_step"] = device["last_heard"]
-        return next(self.tracker.statuses([row], device, self.tracker.details(rows)))

@@ -63,7 +63,7 @@ class Service:
             self._metrics = Metrics(self._fleet, self._subscriber)
             page = Page(self._fleet, self._why_not_ready, self._subscriber.backlog_seconds)
             await stack.enter_async_context(
-                serving(config.http, Routes(page, self._metrics, self._why_not_ready))
+                serving(config.http, Routes(page.routes(), self._metrics.scrape, self._why_not_ready))
             )
             scheme = "https" if config.http.cert_file else "http"
             log.info("starting", page=f"{scheme}://{config.http.listen}/", client_id=client_id)

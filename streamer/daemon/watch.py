@@ -82,7 +82,7 @@ class Watch:
         yield from self._own
 
     def status(self, name: str) -> Json | None:
-        status = self.cohort_of(name).roster.status(name)
+        status = self.cohort_of(name).roster.tracker.status(name)
         return status and self.amended(status)
 
     def amended(self, status: Json) -> Json:

@@ -18,6 +18,10 @@ def as_level(name: str) -> str:
     return _TO_ENCODE.sub(lambda match: quote(match[0], safe="", errors="surrogatepass"), name)
 
 
+def own_topic(prefix: str, monitor: str, device: str, leaf: str) -> str:
+    return f"{prefix}/{as_level(monitor)}/{as_level(device)}/{leaf}"
+
+
 class TopicPattern:
     """An MQTT filter in which `{name}` stands for a level, or part of one, that names the device."""
 

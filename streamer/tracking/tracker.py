@@ -82,9 +82,8 @@ class Tracker:
     def cycle_key(self, cycle_id: str | None) -> int:
         if not cycle_id:
             return 0
-        key = (
-            int.from_bytes(hashlib.blake2b(cycle_id.encode(), digest_size=6).digest()) + 1
-        )  # exact as a float
+        digest = hashlib.blake2b(cycle_id.encode(), digest_size=6).digest()
+        key = int.from_bytes(digest) + 1  # exact as a float
         self.cycle_ids[key] = cycle_id
         return key
 
@@ -152,6 +151,18 @@ class Tracker:
     def progress(self, devices: Records) -> Floats:
         """A device that has never run is at the beginning, although idle states stand at the end."""
         return np.where(devices["cycles"] > 0, devices["progress"], 0.0)
+
+    def status(self, name: str) -> Json | None:
+        """None until there is something to say."""
+        if (row := self.rows.get(name)) is None:
+            return None
+        rows = np.array([row])
+        device = self.states.devices[rows]
+        if device["phase"][0] == NO_PHASE:
+            if not device["firing"].any():
+                return None
+            device["last_step"] = device["last_heard"]
+        return next(self.statuses([row], device, self.details(rows)))
 
     def statuses(self, rows: Iterable[int], devices: Records, details: Records) -> Iterator[Json]:
         """The fields of a replay line or a status message, but for `events`."""

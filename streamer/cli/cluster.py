@@ -1,0 +1,165 @@
+"""streamer cluster"""
+
+import os
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamer.cli import recording_options as flags
+from streamer.cli.replay import prepare
+from streamer.cli.run import ConfigFile
+from streamer.errors import InputError
+
+if TYPE_CHECKING:
+    from streamer.config import Config
+    from streamer.engine.model import Model
+
+KAFKA = "kafka."
+
+
+def cluster(
+    config: ConfigFile,
+    recordings: Annotated[
+        list[Path] | None, typer.Argument(metavar="[RECORDING]...", help="A history to replay in parallel.")
+    ] = None,
+    kafka: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT/TOPIC", help="Follow the messages in a Kafka topic.")
+    ] = None,
+    messages: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A file in the place of a Kafka partition. Repeat it for several."),
+    ] = None,
+    flink: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Submit to this cluster, and not an embedded one.")
+    ] = None,
+    parallelism: Annotated[int | None, typer.Option(metavar="N", min=1, max=720, help="Subtasks.")] = None,
+    from_savepoint: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Go on from a savepoint or a checkpoint.")
+    ] = None,
+    define: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-D", metavar="KEY=VALUE", help="An option of Flink or, after `kafka.`, of its consumer."
+        ),
+    ] = None,
+    monitor: flags.Monitor = None,
+    device: flags.Devices = None,
+    time_column: flags.TimeColumn = None,
+    value_column: flags.ValueColumns = None,
+    device_column: flags.DeviceColumn = None,
+    cycle_column: flags.CycleColumn = None,
+    date_order: flags.DateOrder = None,
+    timezone: flags.Timezone = None,
+    time_unit: flags.TimeUnit = None,
+    decimal_mark: flags.DecimalMark = None,
+) -> None:
+    """Track a fleet that has outgrown one daemon, as an Apache Flink job."""
+    from streamer.cluster.history import stage
+    from streamer.daemon.logs import configure_logs
+    from streamer.readings.recordings import ReadOptions
+
+    if sum(map(bool, (recordings, kafka, messages))) != 1:
+        raise InputError("give one input: recordings, --kafka or --messages")
+    options = _options(define or [], parallelism, from_savepoint)
+    settings, models = _load(config)
+    _check_inputs(kafka, messages or [])
+    _check_flink()
+
+    from streamer.cluster import job
+    from streamer.cluster.launch import environment, is_embedded, launch
+    from streamer.cluster.operators import Plan
+
+    configure_logs()
+    folder, plan, staged = settings.state_dir / "cluster", Plan(settings, models), None
+    if recordings:
+        reading = ReadOptions(
+            time_column=time_column,
+            value_columns=tuple(value_column or ()),
+            device_column=device_column,
+            cycle_column=cycle_column,
+            devices=tuple(device or ()),
+            monitor=monitor,
+            date_order=date_order,
+            timezone=timezone,
+            time_unit=time_unit,
+            decimal_mark=decimal_mark,
+        )
+        staged = stage(prepare(recordings, config, reading)[0], folder / "input")
+    env = environment(folder, flink, {key: options[key] for key in options if not key.startswith(KAFKA)})
+    if staged:
+        parcels = job.from_history(env, staged)
+    elif kafka:
+        servers, _, topic = kafka.partition("/")
+        properties = {key.removeprefix(KAFKA): options[key] for key in options if key.startswith(KAFKA)}
+        properties = {"bootstrap.servers": servers, "group.id": "streamer"} | properties
+        parcels = job.from_kafka(env, plan, topic, properties)
+    else:
+        parcels = job.from_files(env, plan, messages or [])
+    job.track(parcels, plan, is_live=not staged)
+    if is_embedded(env):
+        _check_broker(settings)
+    if launch(env) and staged:
+        shutil.rmtree(staged)
+
+
+def _options(defined: list[str], parallelism: int | None, savepoint: str | None) -> dict[str, str]:
+    if malformed := [text for text in defined if "=" not in text]:
+        raise InputError(f"-D {malformed[0]}: must be KEY=VALUE")
+    options = dict(text.split("=", 1) for text in defined)
+    if parallelism:
+        options["parallelism.default"] = str(parallelism)
+    if savepoint:
+        is_local = ":/" not in savepoint
+        options["execution.state-recovery.path"] = (
+            f"file://{Path(savepoint).resolve()}" if is_local else savepoint
+        )
+    return options
+
+
+def _load(path: Path) -> "tuple[Config, dict[str, Model]]":
+    """With absolute paths, since TaskManagers have working directories of their own."""
+    from streamer.config import load_with_models
+
+    config, models = load_with_models(path.absolute())
+    if not config.mqtt.url:
+        raise InputError(f"{path}: mqtt.url: a cluster needs a real broker, for its events and statuses")
+    for monitor in config.monitors:
+        if not monitor.model:
+            raise InputError(
+                f"{path}: monitor {monitor.name!r} needs a model, since a cluster does not learn"
+            )
+        if monitor.power:
+            raise InputError(f"{path}: monitor {monitor.name!r}: power is only for the daemon")
+    if config.mqtt.home_assistant:
+        raise InputError(f"{path}: mqtt.home_assistant is only for the daemon")
+    return config, {name: model for name, model in models.items() if model}
+
+
+def _check_inputs(kafka: str | None, files: list[Path]) -> None:
+    if kafka and not all(kafka.partition("/")):
+        raise InputError(
+            "--kafka must be the servers and a topic, such as kafka-1:9092,kafka-2:9092/readings"
+        )
+    if absent := [file for file in files if not file.is_file()]:
+        raise InputError(f"--messages {absent[0]}: no such file")
+
+
+def _check_flink() -> None:
+    if not find_spec("pyflink"):
+        raise InputError("this needs the extra `cluster`, in an environment of its own; see docs/cluster.md")
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        raise InputError("Flink needs Java 17, on PATH or in JAVA_HOME")
+
+
+def _check_broker(config: "Config") -> None:
+    from streamer.cluster.outlet import Outlet
+    from streamer.daemon.mqtt.link import CONNECT_TIMEOUT, Endpoint
+
+    outlet = Outlet(endpoint := Endpoint.of(config.mqtt))
+    has_connected = outlet.has_connected(CONNECT_TIMEOUT)
+    outlet.close()
+    if not has_connected:
+        raise InputError(f"mqtt.url: the broker at {endpoint} does not answer, or refuses the connection")

@@ -1,0 +1,73 @@
+"""The job's graph: a source, read into parcels, keyed by monitor and device, and tracked."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pyflink.common import Duration, SimpleStringSchema, Types, WatermarkStrategy
+from pyflink.datastream import DataStream, StreamExecutionEnvironment
+from pyflink.datastream.connectors.file_system import FileSource, StreamFormat
+from pyflink.datastream.connectors.kafka import KafkaOffsetsInitializer, KafkaSource
+
+from streamer.cluster.operators import Plan, Read, Stamp, Track
+from streamer.errors import InputError
+
+OUT_OF_ORDER_SECONDS = 2
+IDLE_SECONDS = 60  # then a quiet partition no longer holds the others' timers back
+
+
+def from_history(env: StreamExecutionEnvironment, folder: Path) -> DataStream:
+    lines = env.from_source(_lines(folder).build(), WatermarkStrategy.no_watermarks(), "recordings")
+    return lines.uid("recordings").map(lambda line: tuple(line.split("\t")), _addressed())
+
+
+def from_files(env: StreamExecutionEnvironment, plan: Plan, files: Sequence[Path]) -> DataStream:
+    """Each file stands for a partition of a topic: it is read in order, and has no end."""
+    streams = []
+    for index, file in enumerate(files):
+        source = _lines(file).monitor_continuously(Duration.of_days(1)).build()
+        lines = env.from_source(source, WatermarkStrategy.no_watermarks(), file.name).uid(f"messages-{index}")
+        # PyFlink gives the steps that it adds here the job's parallelism, which would shuffle the lines.
+        parallelism = env.get_parallelism()
+        env.set_parallelism(1)
+        stamped = lines.set_parallelism(1).assign_timestamps_and_watermarks(
+            _watermarks().with_timestamp_assigner(Stamp())
+        )
+        streams.append(stamped.process(Read(plan), _addressed()).set_parallelism(1))
+        env.set_parallelism(parallelism)
+    return streams[0].union(*streams[1:]) if streams[1:] else streams[0]
+
+
+def from_kafka(
+    env: StreamExecutionEnvironment, plan: Plan, topic: str, properties: Mapping[str, str]
+) -> DataStream:
+    try:
+        builder = KafkaSource.builder()
+    except TypeError:
+        raise InputError(
+            "--kafka needs Flink's Kafka connector; give -D pipeline.jars=file:///PATH/flink-sql-connector-kafka.jar"
+        ) from None
+    builder.set_topics(topic).set_properties(dict(properties)).set_value_only_deserializer(
+        SimpleStringSchema()
+    )
+    source = builder.set_starting_offsets(KafkaOffsetsInitializer.latest()).build()
+    watermarks = _watermarks().with_idleness(Duration.of_seconds(IDLE_SECONDS))
+    return env.from_source(source, watermarks, topic).uid("kafka").process(Read(plan), _addressed())
+
+
+def track(parcels: DataStream, plan: Plan, *, is_live: bool) -> None:
+    """A savepoint finds its state by the `uid`s, so they must not change."""
+    keyed = parcels.key_by(lambda parcel: parcel[0], Types.STRING())
+    keyed.process(Track(plan, is_live=is_live), Types.STRING()).name("track").uid("track")
+
+
+def _lines(path: Path) -> Any:
+    return FileSource.for_record_stream_format(StreamFormat.text_line_format(), f"file://{path.resolve()}")
+
+
+def _watermarks() -> Any:
+    return WatermarkStrategy.for_bounded_out_of_orderness(Duration.of_seconds(OUT_OF_ORDER_SECONDS))
+
+
+def _addressed() -> Any:
+    return Types.TUPLE([Types.STRING(), Types.STRING()])

@@ -1,0 +1,126 @@
+"""The job's Python functions. They join Flink's keyed state and timers to a shard, and hold no logic."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from pyflink.common import Types
+from pyflink.common.watermark_strategy import TimestampAssigner
+from pyflink.datastream import KeyedProcessFunction, ProcessFunction, TimeDomain
+from pyflink.datastream.state import ValueStateDescriptor
+
+from streamer.cluster.exporter import Exporter
+from streamer.cluster.messages import Messages, timestamp_of
+from streamer.cluster.outlet import Outlet
+from streamer.cluster.parcels import address_of, parcel_of
+from streamer.cluster.shard import Shard
+from streamer.config import Config
+from streamer.daemon.mqtt.link import Endpoint
+from streamer.engine.model import Model
+
+# State can be read only by key, so a timer brings each alerting device back to /metrics after a restore.
+REMINDER_MILLISECONDS = 15_000
+
+
+class Plan:
+    """What travels with the job. Passwords and certificates do not: each TaskManager reads its own."""
+
+    def __init__(self, config: Config, models: Mapping[str, Model]) -> None:
+        self.config = config
+        self._documents = {name: model.to_dict() for name, model in models.items()}
+
+    def models(self) -> dict[str, Model]:
+        return {name: Model.from_dict(document) for name, document in self._documents.items()}
+
+
+class Stamp(TimestampAssigner):
+    def extract_timestamp(self, value: str, record_timestamp: int) -> int:
+        return timestamp_of(value)
+
+
+class Read(ProcessFunction):
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def open(self, runtime_context: Any) -> None:
+        self._messages = Messages(self._plan.config, self._plan.models())
+        self._expected = self._messages.expected()
+
+    def process_element(self, value: str, ctx: Any) -> Iterator[tuple[str, str]]:
+        if (arrival := ctx.timestamp() / 1000) > 0:
+            yield from self._expected  # once, with the first record, which says what time it is
+        yield from self._messages.parcels(value, arrival)
+
+
+class Track(KeyedProcessFunction):
+    def __init__(self, plan: Plan, *, is_live: bool) -> None:
+        self._plan, self._is_live = plan, is_live
+
+    def open(self, runtime_context: Any) -> None:
+        config, models = self._plan.config, self._plan.models()
+        self._header = runtime_context.get_state(ValueStateDescriptor("header", Types.STRING()))
+        self._device = runtime_context.get_state(
+            ValueStateDescriptor("device", Types.PRIMITIVE_ARRAY(Types.BYTE()))
+        )
+        self._shards = {
+            monitor.name: Shard(monitor, models[monitor.name], config.mqtt.prefix)
+            for monitor in config.monitors
+        }
+        self._outlet = Outlet(Endpoint.of(config.mqtt))
+        self._exporter = Exporter(self._shards, self._outlet.is_connected)
+        if self._is_live:
+            self._exporter.start(config.http, runtime_context.get_number_of_parallel_subtasks())
+
+    def close(self) -> None:
+        self._exporter.close()
+        self._outlet.close()
+
+    def process_element(self, value: tuple[str, str], ctx: Any) -> None:
+        key, parcel = value[0], parcel_of(value[1])
+        if not self._is_live:
+            self._visit(key, ctx, lambda shard, name: shard.take_history(name, parcel))
+            return
+        if (now := ctx.timestamp() / 1000) > 0:
+            self._exporter.backlog_seconds = max(time.time() - now, 0.0)
+        self._visit(key, ctx, lambda shard, name: shard.take(name, parcel, now))
+
+    def on_timer(self, timestamp: int, ctx: Any) -> None:
+        def on_due(shard: Shard, name: str) -> None:
+            seat = shard.seats.by_name.get(name)
+            if seat and ctx.time_domain() == TimeDomain.EVENT_TIME and timestamp >= seat.timer:
+                seat.timer = math.inf
+                shard.tick(name, max(timestamp, ctx.timer_service().current_watermark()) / 1000)
+
+        self._visit(ctx.get_current_key(), ctx, on_due)
+
+    def _visit(self, key: str, ctx: Any, act: Callable[[Shard, str], None]) -> None:
+        monitor, name = address_of(key)
+        if not (shard := self._shards.get(monitor)):
+            return  # its state stays, in case the monitor returns to the config
+        header = shard.seats.header
+        with self._exporter.lock:
+            if name not in shard.seats.by_name and (header := self._header.value()):
+                shard.restore(name, header, bytes(self._device.value()))
+            act(shard, name)
+            outgoing = shard.outgoing(name)
+        self._outlet.publish(outgoing)
+        if name in shard.seats.by_name:
+            if self._is_live:
+                self._set_timers(shard, name, ctx.timer_service())
+            self._device.update(shard.seats.saved(name))
+            if header != shard.seats.header:
+                self._header.update(shard.seats.header)
+        elif header:
+            self._header.clear()
+            self._device.clear()
+
+    def _set_timers(self, shard: Shard, name: str, timers: Any) -> None:
+        """A timer that comes too early sets the next, which costs less than moving it at each reading."""
+        seat, due = shard.seats.by_name[name], 1000 * shard.due(name)
+        if due < seat.timer - 1:
+            seat.timer = math.ceil(due)
+            timers.register_event_time_timer(seat.timer)
+        if shard.is_alerting(name):
+            next_round = timers.current_processing_time() // REMINDER_MILLISECONDS + 1
+            timers.register_processing_time_timer(next_round * REMINDER_MILLISECONDS)

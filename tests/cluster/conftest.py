@@ -1,0 +1,17 @@
+import pytest
+
+from tests.support.flink import Flink
+
+
+@pytest.fixture(scope="session")
+def _flink(tmp_path_factory):
+    cluster = Flink(tmp_path_factory.mktemp("flink"))
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture
+def flink(_flink):
+    yield _flink
+    _flink.cancel_all()
+    _flink.add_task_managers(2 - sum(process.poll() is None for process in _flink.task_managers.values()))

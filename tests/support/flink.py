@@ -1,0 +1,126 @@
+"""A real JobManager and two TaskManagers, each a process of its own, on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import urllib.request
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.daemon import get, streamer
+from tests.support.waiting import free_port, program, wait_for
+
+STARTING_SECONDS = 120
+
+
+def flink_home():
+    program("java")
+    if not (spec := find_spec("pyflink")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
+            "the extra `cluster` is not installed"
+        )
+    return Path(spec.origin).parent
+
+
+class Flink:
+    def __init__(self, folder):
+        self._home, self.folder, self.address = flink_home(), folder, f"127.0.0.1:{(port := free_port())}"
+        folder.mkdir(exist_ok=True)
+        hosts = "jobmanager.rpc.address jobmanager.bind-host taskmanager.host taskmanager.bind-host"
+        settings = dict.fromkeys([*hosts.split(), "rest.address", "rest.bind-address"], "127.0.0.1") | {
+            "env": yaml.safe_load((self._home / "conf/config.yaml").read_text())["env"],
+            "rest.port": port,
+            "jobmanager.rpc.port": free_port(),
+            "jobmanager.memory.process.size": "1g",
+            "taskmanager.memory.process.size": "2g",
+            "taskmanager.numberOfTaskSlots": 2,
+            "taskmanager.load-balance.mode": "SLOTS",
+            "heartbeat.interval": "1 s",
+            "heartbeat.timeout": "20 s",
+            "io.tmp.dirs": str(folder),
+        }
+        (folder / "config.yaml").write_text(yaml.safe_dump(settings))
+        (folder / "log4j-console.properties").write_text(
+            (self._home / "conf/log4j-console.properties").read_text()
+        )
+        self.job_manager, self.task_managers = self._start("jobmanager", "jobmanager"), {}
+        self.add_task_managers(2)
+
+    def _start(self, kind, name, *options):
+        paths = {"FLINK_CONF_DIR": self.folder, "FLINK_LOG_DIR": self.folder, "FLINK_PID_DIR": self.folder}
+        with (self.folder / f"{name}.out").open("w") as log:
+            return subprocess.Popen(
+                ["bash", self._home / f"bin/{kind}.sh", "start-foreground", *options],
+                env=os.environ | {key: str(path) for key, path in paths.items()},
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def add_task_managers(self, count):
+        for _ in range(count):
+            name = f"taskmanager{len(self.task_managers)}"
+            self.task_managers[name] = self._start("taskmanager", name, f"-Dtaskmanager.resource-id={name}")
+        self.wait(lambda: self.get("/overview")["taskmanagers"] == 2)
+
+    def get(self, route):
+        return json.loads(get(f"http://{self.address}{route}"))
+
+    def _send(self, method, route, body):
+        request = urllib.request.Request(
+            f"http://{self.address}{route}", json.dumps(body).encode(), method=method
+        )
+        return json.loads(get(request))
+
+    def wait(self, condition, timeout=STARTING_SECONDS):
+        return wait_for(
+            condition, timeout, explain=lambda: (self.folder / "jobmanager.out").read_text()[-6000:]
+        )
+
+    def submit(self, *arguments):
+        done = streamer("cluster", *arguments, "--flink", self.address)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def state(self, job):
+        return self.get(f"/jobs/{job}/status")["status"]
+
+    def checkpoints(self, job):
+        return self.get(f"/jobs/{job}/checkpoints")["counts"]
+
+    def stop_with_savepoint(self, job):
+        request = self._send(
+            "POST", f"/jobs/{job}/stop", {"targetDirectory": f"file://{self.folder}/savepoints"}
+        )
+        outcome = self.wait(
+            lambda: self.get(f"/jobs/{job}/savepoints/{request['request-id']}").get("operation")
+        )
+        assert "location" in outcome, outcome
+        return outcome["location"]
+
+    def cancel_all(self):
+        def running():
+            jobs = self.get("/jobs")["jobs"]
+            return [job["id"] for job in jobs if job["status"] not in ("FINISHED", "CANCELED", "FAILED")]
+
+        for job in running():
+            self._send("PATCH", f"/jobs/{job}?mode=cancel", {})
+        self.wait(lambda: not running())
+
+    def kill_a_tracker(self, job):
+        """Only its Java process, as the kernel would when memory runs out."""
+        vertex = next(vertex for vertex in self.get(f"/jobs/{job}")["vertices"] if "track" in vertex["name"])
+        name = self.get(f"/jobs/{job}/vertices/{vertex['id']}")["subtasks"][0]["taskmanager-id"]
+        self.task_managers[name].kill()
+        self.task_managers[name].wait()
+
+    def stop(self):
+        for process in (*self.task_managers.values(), self.job_manager):
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
