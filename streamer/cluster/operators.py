@@ -85,7 +85,7 @@ class Track(KeyedProcessFunction):
             self._exporter.backlog_seconds = max(time.time() - now, 0.0)
         self._visit(key, ctx, lambda shard, name: shard.take(name, parcel, now))
 
-    def on_timer(self, timestamp: int, ctx: Any) -> None:
+    def on_timer(self, timestamp: int, ctx: Any) -> tuple[()]:
         def on_due(shard: Shard, name: str) -> None:
             seat = shard.seats.by_name.get(name)
             if seat and ctx.time_domain() == TimeDomain.EVENT_TIME and timestamp >= seat.timer:
@@ -93,6 +93,7 @@ class Track(KeyedProcessFunction):
                 shard.tick(name, max(timestamp, ctx.timer_service().current_watermark()) / 1000)
 
         self._visit(ctx.get_current_key(), ctx, on_due)
+        return ()
 
     def _visit(self, key: str, ctx: Any, act: Callable[[Shard, str], None]) -> None:
         monitor, name = address_of(key)

@@ -81,9 +81,8 @@ def test_a_killed_task_manager_loses_no_event(flink, fleet, submit, peer):
     flink.wait(lambda: len(peer.events()) > heard, PATIENCE)
     seconds = time.monotonic() - killed_at
     assert_equals_replay(flink, job, fleet, peer)
-    print(
-        f"\nnew events {seconds:.0f} s after the kill, and {len(peer.on('/event')) - len(fleet.events)} repeats"
-    )
+    repeats = len(peer.on("/event")) - len(fleet.events)
+    print(f"\nnew events {seconds:.0f} s after the kill, and {repeats} sent twice")
 
 
 def test_a_savepoint_resumes_at_another_parallelism(flink, fleet, submit, peer):

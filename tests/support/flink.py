@@ -78,9 +78,17 @@ class Flink:
         return json.loads(get(request))
 
     def wait(self, condition, timeout=STARTING_SECONDS):
-        return wait_for(
-            condition, timeout, explain=lambda: (self.folder / "jobmanager.out").read_text()[-6000:]
-        )
+        """An error in the job's Python code would otherwise only restart it, for ever."""
+
+        def checked():
+            _, failed, trace = self._log().partition("Traceback (most recent call last)")
+            assert not failed, trace.partition("\n\tat ")[0][-3000:]
+            return condition()
+
+        return wait_for(checked, timeout, explain=lambda: self._log()[-3000:])
+
+    def _log(self):
+        return (self.folder / "jobmanager.out").read_text()
 
     def submit(self, *arguments):
         done = streamer("cluster", *arguments, "--flink", self.address)
