@@ -1,5 +1,6 @@
 """Where the job runs: on an embedded cluster, on a given one, or on the one that started this program."""
 
+import os
 import signal
 import sys
 import threading
@@ -27,6 +28,9 @@ EMBEDDED = {
 
 def environment(folder: Path, address: str | None, options: Mapping[str, str]) -> Any:
     """The options win over what the cluster has set, and that over streamer's defaults."""
+    # Otherwise an embedded cluster runs every subtask in this process, and listens on all interfaces.
+    os.environ["_python_worker_execution_mode"] = "process"  # noqa: SIM112
+    os.environ.setdefault("FLINK_LOG_DIR", str(folder / "log"))
     given = Configuration()
     for key, value in options.items():
         given.set_string(key, value)
@@ -76,19 +80,25 @@ def launch(env: Any) -> bool:
         if not is_embedded(env):
             print(job.get_job_id())
             return False
-        log.info("running", job=str(job.get_job_id()))
+        log.info("running", job=str(job.get_job_id()), flink_logs=os.environ["FLINK_LOG_DIR"])
         stop, result = threading.Event(), job.get_job_execution_result()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
         while not result.done():
             if stop.wait(0.2):
-                print(job.stop_with_savepoint(False).result())
+                print(_stop_with_savepoint(job))
                 log.info("stopped", note="to go on from here, give that path as --from-savepoint")
                 return False
         result.result()
     except (Py4JJavaError, JavaException) as error:
         raise ClusterError(f"Flink: {_root_cause(str(error))}") from None
     return True
+
+
+def _stop_with_savepoint(job: Any) -> str:
+    """PyFlink's own method calls one that Flink 2 no longer has."""
+    portable = get_gateway().jvm.org.apache.flink.core.execution.SavepointFormatType.CANONICAL
+    return job._j_job_client.stopWithSavepoint(False, None, portable).get()
 
 
 def _root_cause(trace: str) -> str:

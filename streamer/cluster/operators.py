@@ -12,6 +12,7 @@ from pyflink.datastream.state import ValueStateDescriptor
 
 from streamer.cluster.exporter import Exporter
 from streamer.cluster.messages import Messages, timestamp_of
+from streamer.cluster.orphans import end_with_the_task_manager
 from streamer.cluster.outlet import Outlet
 from streamer.cluster.parcels import address_of, parcel_of
 from streamer.cluster.shard import Shard
@@ -44,6 +45,7 @@ class Read(ProcessFunction):
         self._plan = plan
 
     def open(self, runtime_context: Any) -> None:
+        end_with_the_task_manager()
         self._messages = Messages(self._plan.config, self._plan.models())
         self._expected = self._messages.expected()
 
@@ -58,6 +60,7 @@ class Track(KeyedProcessFunction):
         self._plan, self._is_live = plan, is_live
 
     def open(self, runtime_context: Any) -> None:
+        end_with_the_task_manager()
         config, models = self._plan.config, self._plan.models()
         self._header = runtime_context.get_state(ValueStateDescriptor("header", Types.STRING()))
         self._device = runtime_context.get_state(
