@@ -23,6 +23,13 @@ emissions:
     drain: [0.001, 0.98, 0.018, 0.001]
 phases:
   off: {states: [off], idle: true}
+remaining:
+  seconds:
+    heat: [960, 1050, 1140]
+    quick-wash: [200, 500, 800]
+    long-wash: [290, 590, 890]
+    hot-rinse: [60, 90, 120]
+    drain: [10, 25, 40]
 alerts:
   uncertain: {above_bits: 0.9, for: 30s}
   stalled: {after: 45m}

@@ -46,6 +46,13 @@ def dishwasher(rng: random.Random) -> Watts:
             yield from _steady(watts, seconds, rng)
 
 
+def glasswasher(rng: random.Random) -> Watts:
+    """So quick that its fifth cycle ends in the demo's first minutes."""
+    while True:
+        for watts, seconds in ((0.5, 60), (1800, 24), (250, 50), (900, 16)):
+            yield from _steady(watts, seconds + rng.randint(0, 4), rng)
+
+
 def devices() -> dict[str, Watts]:
     """By topic."""
     rng = random.Random(0)
@@ -54,4 +61,5 @@ def devices() -> dict[str, Watts]:
         "simulated/printers/accounts": printer(rng, HISTORY_SECONDS - 150),
         "simulated/printers/library": sleepless_printer(rng),
         "simulated/kitchen/dishwasher": dishwasher(rng),
+        "simulated/bar/glasswasher": glasswasher(rng),
     }

@@ -18,14 +18,15 @@ REPORT_EVERY = 2
 MOST_AT_ONCE = 100
 
 WELCOME = """
-A simulated office is running: three printers and a dishwasher.
+A simulated office is running: three printers, a dishwasher and a glasswasher.
 
   Page     http://{listen}/
   Metrics  http://{listen}/metrics
   Events   mosquitto_sub -p {port} -v -t 'streamer/#'
 
 The library's printer fails to go to sleep, so it is stalled. The dishwasher is in one of two
-programmes that look alike, so it is uncertain. Ctrl-C stops the demo.
+programmes that look alike, so it is uncertain. The glasswasher has no model, and learns one
+in the next few minutes. Ctrl-C stops the demo.
 """
 
 
@@ -50,6 +51,7 @@ def show(listen: str) -> None:
                 "model": dishwasher,
                 **source,
             },
+            {"name": "simulated-bar", "topic": "simulated/bar/{device}", **source},
         ],
     }
 
