@@ -30,10 +30,9 @@ def mounts(service):
     return {volume.split(":")[1]: volume.split(":")[0] for volume in SERVICES[service]["volumes"]}
 
 
-def test_the_build_context_is_what_the_dockerfile_copies():
-    copied = {
-        name for line in re.findall("^COPY ([^-].*)", DOCKERFILE, re.MULTILINE) for name in line.split()[:-1]
-    }
+def test_the_build_context_is_what_the_dockerfiles_copy():
+    both = DOCKERFILE + (DEPLOY / "flink/Dockerfile").read_text()
+    copied = {name for line in re.findall("^COPY ([^-].*)", both, re.MULTILINE) for name in line.split()[:-1]}
     assert copied == set(re.findall("^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
     assert [name for name in copied if not (ROOT / name).exists()] == []
 
@@ -54,6 +53,17 @@ def test_a_containers_config_uses_the_images_port_and_volume(tmp_path, text):
     config, _ = load_with_models(tmp_path / "config.yaml")
     assert config.http.listen == f"0.0.0.0:{instruction('EXPOSE')}"
     assert config.state_dir.is_relative_to(instruction("VOLUME"))
+
+
+def test_the_flink_example_mounts_its_config_and_its_state(tmp_path):
+    files, _, deployment = yaml.safe_load_all((DEPLOY / "flink/streamer.yaml").read_text())
+    (tmp_path / "config.yaml").write_text(files["data"]["config.yaml"])
+    config, _ = load_with_models(tmp_path / "config.yaml")
+    (container,) = deployment["spec"]["podTemplate"]["spec"]["containers"]
+    places = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
+    assert str(config.state_dir) == places["state"]
+    assert f"{places['config']}/config.yaml" in deployment["spec"]["job"]["args"]
+    assert config.http.listen == f"0.0.0.0:{container['ports'][0]['containerPort']}"
 
 
 def test_the_images_volume_is_one_that_lasts():

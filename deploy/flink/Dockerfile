@@ -1,0 +1,13 @@
+# From the project's root, with Flink's flink-sql-connector-kafka jar in the folder JARS:
+#   docker build -f deploy/flink/Dockerfile --build-context jars=JARS -t streamer-flink .
+FROM flink:2.3.0-java17
+# The TaskManager loads Python as a library, which python3-dev brings.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends python3-venv python3-dev \
+    && rm -r /var/lib/apt/lists/*
+COPY LICENSE README.md constraints-cluster.txt pyproject.toml /source/
+COPY streamer /source/streamer
+RUN python3 -m venv /opt/streamer \
+    && /opt/streamer/bin/pip install --no-cache-dir --constraint /source/constraints-cluster.txt '/source[cluster]'
+COPY --from=jars flink-sql-connector-kafka*.jar /opt/flink/lib/
+ENV PATH=/opt/streamer/bin:$PATH NUMBA_CACHE_DIR=/tmp/kernels
