@@ -23,7 +23,9 @@ ALIKE = 0.25  # in the logarithms of length and energy
 class Bursts:
     """Unbroken runs of working steps. A group of them is (first, the one after the last)."""
 
-    def __init__(self, ticks: Ints, power: Floats, period: float) -> None:
+    def __init__(self, ticks: Ints, power: Floats, working: Bools, period: float) -> None:
+        self._cut_off = int(working[0]), int(working[-1])
+        ticks, power = ticks[working], power[working]
         begins = np.flatnonzero(np.diff(ticks, prepend=ticks[0] - 2) > 1)
         self.period = period
         self.first = ticks[begins]
@@ -35,6 +37,10 @@ class Bursts:
     def grouped(self, pause: float) -> Ints:
         cuts = np.r_[0, np.flatnonzero(self.gaps > pause) + 1, len(self.first)]
         return np.column_stack([cuts[:-1], cuts[1:]])
+
+    def seen_whole(self, groups: Ints) -> Ints:
+        """Without those that were under way when the recording began or ended."""
+        return groups[self._cut_off[0] : len(groups) - self._cut_off[1]]
 
     def length(self, groups: Ints) -> Ints:
         return self.last[groups[..., 1] - 1] - self.first[groups[..., 0]] + 1
@@ -106,7 +112,8 @@ def _pause_of_a_regular_machine(bursts: Bursts, pause: float) -> float:
         # The parts of one programme are few, and add up to the same whole each time.
         many = whole_length >= 2.5 * kinds * length
         by_chance = len(parts) >= 4 * kinds and _unlike(bursts, whole, kinds) > 0.35
-        if (many or by_chance) and _unlike(bursts, parts, kinds) <= 0.1 / kinds:
+        judged = bursts.seen_whole(parts) if len(parts) > 2 else parts
+        if (many or by_chance) and _unlike(bursts, judged, kinds) <= 0.1 / kinds:
             return float(shorter)
     return pause
 

@@ -76,8 +76,7 @@ def survey(readings: Readings, period: float | None = None) -> Survey:
 
 def _bursts(steps: Steps, levels: Levels) -> Bursts:
     power = steps.values[:, levels.column]
-    working = power > levels.working
-    return Bursts(steps.ticks[working], power[working] - levels.floor, steps.period)
+    return Bursts(steps.ticks, power - levels.floor, power > levels.working, steps.period)
 
 
 def _works_on_demand(bursts: Bursts, groups: Ints) -> bool:

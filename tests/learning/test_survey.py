@@ -45,6 +45,13 @@ def test_loads_back_to_back_are_split(rng):
     assert lengths(surveyed(history([*cycles[:-2], together], rng))) == list(map(len, cycles))
 
 
+@pytest.mark.parametrize("cut", [slice(None, -25), slice(45, None)], ids=["at the end", "at the start"])
+def test_a_cycle_that_the_recording_cuts_off_does_not_join_a_regular_machines_others(rng, cut):
+    watts = np.tile(np.repeat([0.5, 1800, 250, 900, 0.5], [20, 12, 25, 8, 10]), 5)[cut]
+    found = surveyed(watts * rng.normal(1, 0.03, len(watts)), every=2)
+    assert [len(cycle) for cycle in found.cycles if not cycle.flaw] == [45] * 4
+
+
 def test_the_loads_of_a_laundry_day_are_separate_cycles(rng):
     cycles = [cycle(LONG, rng, jitter=0.25) for _ in range(6)]
     days = [np.r_[cycles[day], rest(gap), cycles[day + 3]] for day, gap in enumerate([15, 32, 36])]
