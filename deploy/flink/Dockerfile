@@ -9,5 +9,6 @@ COPY LICENSE README.md constraints-cluster.txt pyproject.toml /source/
 COPY streamer /source/streamer
 RUN python3 -m venv /opt/streamer \
     && /opt/streamer/bin/pip install --no-cache-dir --constraint /source/constraints-cluster.txt '/source[cluster]'
+RUN cp /opt/flink/opt/flink-python-*.jar /opt/flink/lib/
 COPY --from=jars flink-sql-connector-kafka*.jar /opt/flink/lib/
 ENV PATH=/opt/streamer/bin:$PATH NUMBA_CACHE_DIR=/tmp/kernels

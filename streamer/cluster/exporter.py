@@ -1,9 +1,7 @@
 """A subtask's `/metrics`. Flink's own reporter would put its prefix before every name."""
 
 import asyncio
-import itertools
 import threading
-import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
@@ -12,6 +10,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import Metric
 
+from streamer.arrays import Ints
 from streamer.cluster.shard import Shard
 from streamer.config import Http
 from streamer.daemon.device_metrics import exposition, snapshot
@@ -20,7 +19,7 @@ from streamer.daemon.roster import ROWS_AT_ONCE
 from streamer.daemon.totals import health, totals
 from streamer.errors import InputError
 
-PORT_PATIENCE = 30.0  # after a failover, the subtask's last attempt may still hold its port
+PORTS = 64  # subtasks that share a machine each take the first that is free, from the config's on
 
 
 class Exporter:
@@ -33,32 +32,35 @@ class Exporter:
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
+        self._thread: threading.Thread | None = None
         self._stop: Future[None] = Future()
 
-    def start(self, http: Http, ports: int) -> None:
-        """On the first port that is free, of so many from the config's on."""
+    def start(self, http: Http) -> None:
         started: Future[None] = Future()
-        threading.Thread(target=asyncio.run, args=[self._serve(http, ports, started)], daemon=True).start()
+        self._thread = threading.Thread(target=asyncio.run, args=[self._serve(http, started)], daemon=True)
+        self._thread.start()
         started.result()
 
     def close(self) -> None:
+        """The port is free when this returns, for the subtask's next attempt."""
         self._stop.set_result(None)
+        if self._thread:
+            self._thread.join()
 
-    async def _serve(self, http: Http, ports: int, started: Future[None]) -> None:
+    async def _serve(self, http: Http, started: Future[None]) -> None:
         routes = Routes({}, self._scrape, lambda: None if self._is_connected() else "no broker")
-        (host, _, port), deadline = http.listen.rpartition(":"), time.monotonic() + PORT_PATIENCE
+        host, _, first = http.listen.rpartition(":")
         async with AsyncExitStack() as stack:
-            for offset in itertools.cycle(range(ports)):
+            for port in range(int(first), int(first) + PORTS):
                 try:
-                    own = http.model_copy(update={"listen": f"{host}:{int(port) + offset}"})
+                    own = http.model_copy(update={"listen": f"{host}:{port}"})
                     await stack.enter_async_context(serving(own, routes))
-                    break
                 except InputError as error:
-                    if time.monotonic() > deadline:
-                        return started.set_exception(error)
-                    await asyncio.sleep(0.05)
-            started.set_result(None)
-            return await asyncio.wrap_future(self._stop)
+                    refusal = error
+                else:
+                    started.set_result(None)
+                    return await asyncio.wrap_future(self._stop)
+            return started.set_exception(refusal)
 
     def collect(self) -> Iterator[Metric]:
         yield from health(connected=self._is_connected(), backlog=self.backlog_seconds)
@@ -77,6 +79,6 @@ class Exporter:
             yield text
 
 
-def _in_parts(shard: Shard) -> list[np.ndarray]:
+def _in_parts(shard: Shard) -> list[Ints]:
     rows = np.fromiter(shard.tracker.rows.values(), np.int64)
     return np.array_split(rows, 1 + len(rows) // ROWS_AT_ONCE)

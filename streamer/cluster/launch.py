@@ -1,6 +1,7 @@
 """Where the job runs: on an embedded cluster, on a given one, or on the one that started this program."""
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -11,7 +12,6 @@ from typing import Any
 from py4j.protocol import Py4JJavaError
 from pyflink.common import Configuration
 from pyflink.datastream import StreamExecutionEnvironment
-from pyflink.find_flink_home import _find_flink_home
 from pyflink.java_gateway import get_gateway
 from pyflink.util.exceptions import JavaException
 from pyflink.util.java_utils import get_j_env_configuration, is_local_deployment
@@ -24,11 +24,13 @@ EMBEDDED = {
     **dict.fromkeys(("rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host"), "127.0.0.1"),
     "restart-strategy.type": "none",  # so that the cause reaches the terminal
 }
+# Sent with the job, that jar would serve only a TaskManager's first: a JVM loads a native library once.
+LACKS_PYTHON = "; copy opt/flink-python-*.jar into Flink's lib on every machine, and restart the cluster"
 
 
 def environment(folder: Path, address: str | None, options: Mapping[str, str]) -> Any:
     """The options win over what the cluster has set, and that over streamer's defaults."""
-    # Otherwise an embedded cluster runs every subtask in this process, and listens on all interfaces.
+    # Otherwise PyFlink listens on all interfaces for workers to start, which this job does not use.
     os.environ["_python_worker_execution_mode"] = "process"  # noqa: SIM112
     os.environ.setdefault("FLINK_LOG_DIR", str(folder / "log"))
     given = Configuration()
@@ -42,7 +44,9 @@ def environment(folder: Path, address: str | None, options: Mapping[str, str]) -
         "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
         "pipeline.max-parallelism": "720",  # fixed for the life of the state
         "python.executable": sys.executable,
-        "python.fn-execution.bundle.time": "200",  # milliseconds for which a reading may wait
+        "python.pythonpath": os.pathsep.join(filter(None, sys.path)),
+        # In the other mode, each change of a device's state costs two remote calls.
+        "python.execution-mode": "thread",
     }
     settings = _settings(env)
     for key, value in (defaults | EMBEDDED if is_embedded(env) else defaults).items():
@@ -60,9 +64,7 @@ def _remote(address: str, given: Any) -> Any:
     for key, value in {"execution.target": "remote", "rest.address": host, "rest.port": str(port)}.items():
         given.set_string(key, value)
     package = get_gateway().jvm.org.apache.flink.streaming.api.environment
-    env = StreamExecutionEnvironment(package.StreamExecutionEnvironment(given._j_configuration))
-    env.add_jars(*(jar.as_uri() for jar in Path(_find_flink_home()).glob("opt/flink-python*.jar")))
-    return env
+    return StreamExecutionEnvironment(package.StreamExecutionEnvironment(given._j_configuration))
 
 
 def _settings(env: Any) -> Any:
@@ -91,7 +93,10 @@ def launch(env: Any) -> bool:
                 return False
         result.result()
     except (Py4JJavaError, JavaException) as error:
-        raise ClusterError(f"Flink: {_root_cause(str(error))}") from None
+        cause = _root_cause(str(error))
+        if "ClassNotFoundException" in cause and "python" in cause:
+            cause += LACKS_PYTHON
+        raise ClusterError(f"Flink: {cause}") from None
     return True
 
 
@@ -102,7 +107,6 @@ def _stop_with_savepoint(job: Any) -> str:
 
 
 def _root_cause(trace: str) -> str:
-    """The last line of a Java trace, or of a Python one inside it, that is not a frame."""
-    return [line for line in trace.splitlines() if line and not line[0].isspace()][-1].removeprefix(
-        "Caused by: "
-    )
+    """The last line of a Java trace that names an exception. The JobManager's own may be quoted in it."""
+    named = [line for line in trace.splitlines() if re.match(r"\S.*\w(Exception|Error)\b", line)]
+    return (named or [trace])[-1].removeprefix("Caused by: ")

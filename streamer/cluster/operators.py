@@ -1,7 +1,9 @@
 """The job's Python functions. They join Flink's keyed state and timers to a shard, and hold no logic."""
 
 import math
+import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -12,16 +14,25 @@ from pyflink.datastream.state import ValueStateDescriptor
 
 from streamer.cluster.exporter import Exporter
 from streamer.cluster.messages import Messages, timestamp_of
-from streamer.cluster.orphans import end_with_the_task_manager
 from streamer.cluster.outlet import Outlet
 from streamer.cluster.parcels import address_of, parcel_of
 from streamer.cluster.shard import Shard
 from streamer.config import Config
+from streamer.daemon.logs import configure_logs
 from streamer.daemon.mqtt.link import Endpoint
 from streamer.engine.model import Model
 
 # State can be read only by key, so a timer brings each alerting device back to /metrics after a restore.
 REMINDER_MILLISECONDS = 15_000
+
+
+_of_the_task = threading.local()
+
+
+def _when_the_task_ends(*steps: Callable[[], None]) -> Callable[[], object]:
+    """PyFlink calls `close` only at the end of the input, but a failed task too drops its thread's locals."""
+    _of_the_task.token = threading.Event()
+    return weakref.finalize(_of_the_task.token, lambda: [step() for step in steps])
 
 
 class Plan:
@@ -45,7 +56,7 @@ class Read(ProcessFunction):
         self._plan = plan
 
     def open(self, runtime_context: Any) -> None:
-        end_with_the_task_manager()
+        configure_logs()
         self._messages = Messages(self._plan.config, self._plan.models())
         self._expected = self._messages.expected()
 
@@ -60,24 +71,22 @@ class Track(KeyedProcessFunction):
         self._plan, self._is_live = plan, is_live
 
     def open(self, runtime_context: Any) -> None:
-        end_with_the_task_manager()
+        configure_logs()
         config, models = self._plan.config, self._plan.models()
         self._header = runtime_context.get_state(ValueStateDescriptor("header", Types.STRING()))
-        self._device = runtime_context.get_state(
-            ValueStateDescriptor("device", Types.PRIMITIVE_ARRAY(Types.BYTE()))
-        )
+        self._device = runtime_context.get_state(ValueStateDescriptor("device", Types.STRING()))
         self._shards = {
             monitor.name: Shard(monitor, models[monitor.name], config.mqtt.prefix)
             for monitor in config.monitors
         }
         self._outlet = Outlet(Endpoint.of(config.mqtt))
         self._exporter = Exporter(self._shards, self._outlet.is_connected)
+        self._close = _when_the_task_ends(self._exporter.close, self._outlet.close)
         if self._is_live:
-            self._exporter.start(config.http, runtime_context.get_number_of_parallel_subtasks())
+            self._exporter.start(config.http)
 
     def close(self) -> None:
-        self._exporter.close()
-        self._outlet.close()
+        self._close()
 
     def process_element(self, value: tuple[str, str], ctx: Any) -> None:
         key, parcel = value[0], parcel_of(value[1])
@@ -88,7 +97,7 @@ class Track(KeyedProcessFunction):
             self._exporter.backlog_seconds = max(time.time() - now, 0.0)
         self._visit(key, ctx, lambda shard, name: shard.take(name, parcel, now))
 
-    def on_timer(self, timestamp: int, ctx: Any) -> tuple[()]:
+    def on_timer(self, timestamp: int, ctx: Any) -> None:
         def on_due(shard: Shard, name: str) -> None:
             seat = shard.seats.by_name.get(name)
             if seat and ctx.time_domain() == TimeDomain.EVENT_TIME and timestamp >= seat.timer:
@@ -96,7 +105,6 @@ class Track(KeyedProcessFunction):
                 shard.tick(name, max(timestamp, ctx.timer_service().current_watermark()) / 1000)
 
         self._visit(ctx.get_current_key(), ctx, on_due)
-        return ()
 
     def _visit(self, key: str, ctx: Any, act: Callable[[Shard, str], None]) -> None:
         monitor, name = address_of(key)
@@ -105,7 +113,7 @@ class Track(KeyedProcessFunction):
         header = shard.seats.header
         with self._exporter.lock:
             if name not in shard.seats.by_name and (header := self._header.value()):
-                shard.restore(name, header, bytes(self._device.value()))
+                shard.restore(name, header, self._device.value())
             act(shard, name)
             outgoing = shard.outgoing(name)
         self._outlet.publish(outgoing)

@@ -4,6 +4,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTv5, MQTTv311
@@ -13,13 +14,14 @@ from streamer.daemon.mqtt.link import KEEP_ALIVE, LONGEST_WAIT, Endpoint
 from streamer.daemon.mqtt.publisher import Outgoing
 
 PATIENCE = 180.0  # then the task fails, and Flink goes back to the last checkpoint
-MOST_AT_ONCE = 1000
+MOST_UNCONFIRMED = 100
 
 
 class Outlet:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._confirmed = threading.Semaphore(0)
+        self._unconfirmed = 0
         self._connected = threading.Event()
         protocol = MQTTv5 if endpoint.protocol == "5" else MQTTv311
         client = self._client = Client(
@@ -49,14 +51,25 @@ class Outlet:
         return self._client.is_connected()
 
     def publish(self, messages: Sequence[Outgoing]) -> None:
-        """paho keeps what is unconfirmed, and sends it again after a reconnection."""
-        for first in range(0, len(messages), MOST_AT_ONCE):
-            some = messages[first : first + MOST_AT_ONCE]
-            for topic, payload, retain in some:
-                self._client.publish(topic, payload, 1, retain)
-            if not all(self._confirmed.acquire(timeout=PATIENCE) for _ in some):
-                raise TimeoutError(f"the broker at {self._endpoint} has taken nothing for {PATIENCE:.0f} s")
+        """Returns once the broker has every event. A status alone is not waited for, as the next replaces it.
+
+        paho keeps what is unconfirmed, and sends it again after a reconnection.
+        """
+        for topic, payload, retain in messages:
+            self._wait_until_unconfirmed(MOST_UNCONFIRMED)
+            self._client.publish(topic, payload, 1, retain)
+            self._unconfirmed += 1
+        if not all(message.retain for message in messages):
+            self._wait_until_unconfirmed(0)
+
+    def _wait_until_unconfirmed(self, most: int, patience: float = PATIENCE) -> None:
+        while self._unconfirmed > most:
+            if not self._confirmed.acquire(timeout=patience):
+                raise TimeoutError(f"the broker at {self._endpoint} has taken nothing for {patience:.0f} s")
+            self._unconfirmed -= 1
 
     def close(self) -> None:
+        with suppress(TimeoutError):
+            self._wait_until_unconfirmed(0, LONGEST_WAIT)
         self._client.disconnect()
         self._client.loop_stop()

@@ -1,5 +1,6 @@
 """What travels to a device's keyed state: a key that names it, and a parcel of its entries."""
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ class Parcel(NamedTuple):
 
 def addressed(monitor: str, device: str, parcel: Parcel) -> tuple[str, str]:
     """The key is part of what savepoints hold, so its spelling must not change."""
-    return to_json([monitor, device]).decode(), to_json(parcel).decode()
+    return json.dumps([monitor, device]), to_json(parcel).decode()
 
 
 def address_of(key: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The devices of one monitor that a subtask has met, and the form in which keyed state holds each."""
 
 import math
+from base64 import b64decode, b64encode
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,14 +43,14 @@ class Seats:
         del self.by_name[name]
         self.tracker.remove(name)
 
-    def saved(self, name: str) -> bytes:
-        """A line of JSON, and then the bytes that `header` explains."""
+    def saved(self, name: str) -> str:
+        """A line of JSON, and then the bytes that `header` explains. PyFlink passes only text quickly."""
         seat = self.by_name[name]
         cycle = self.tracker.cycle_ids.get(self.tracker.states.devices["cycle_key"][seat.row])
         about = [seat.arrived, seat.seen, seat.status_at, seat.clock_offset, seat.timer, cycle]
-        return to_json(about) + b"\n" + pack(self.tracker, np.array([seat.row]))[0]
+        return (to_json(about) + b"\n" + b64encode(pack(self.tracker, np.array([seat.row]))[0])).decode()
 
-    def restore(self, name: str, header: str, saved: bytes) -> list[Json]:
+    def restore(self, name: str, header: str, saved: str) -> list[Json]:
         """Returns the events that a change of model causes."""
         layout = self._layout
         if header != self.header:
@@ -57,8 +58,8 @@ class Seats:
             if found["format"] > FORMAT:
                 raise InputError(f"the state has format {found['format']}, from a newer streamer")
             layout = found["layout"]
-        about, _, packed = saved.partition(b"\n")
+        about, _, packed = saved.partition("\n")
         *times, cycle = from_json(about)
         seat = self.by_name[name] = Seat(self.tracker.add(name), *times)
         self.tracker.cycle_key(cycle)
-        return unpack(self.tracker, np.array([seat.row]), [packed], layout, self._layout)
+        return unpack(self.tracker, np.array([seat.row]), [b64decode(packed)], layout, self._layout)

@@ -46,7 +46,7 @@ class Shard:
         self._events: list[Json] = []
         self._has_changed = False
 
-    def restore(self, name: str, header: str, saved: bytes) -> None:
+    def restore(self, name: str, header: str, saved: str) -> None:
         self._events += self.seats.restore(name, header, saved)
 
     def take_history(self, name: str, parcel: Parcel) -> None:

@@ -1,6 +1,7 @@
 """Logs on standard error: readable on a terminal, JSON otherwise."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Hashable
@@ -14,7 +15,7 @@ QUIET_SECONDS = 600
 
 
 def configure_logs() -> None:
-    on_terminal = sys.stderr.isatty()
+    on_terminal = os.isatty(2)
     stamp = structlog.processors.TimeStamper("%H:%M:%S" if on_terminal else "iso", utc=not on_terminal)
     processors: list[Any] = [structlog.processors.add_log_level, stamp, structlog.processors.format_exc_info]
     if on_terminal:

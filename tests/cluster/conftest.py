@@ -14,4 +14,4 @@ def _flink(tmp_path_factory):
 def flink(_flink):
     yield _flink
     _flink.cancel_all()
-    _flink.add_task_managers(2 - sum(process.poll() is None for process in _flink.task_managers.values()))
+    _flink.keep_task_managers(2)

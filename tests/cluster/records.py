@@ -16,5 +16,7 @@ JAM = [(second, 1) for second in range(0, 60, 2)] + [(second, 380) for second in
 
 
 def record(device, second, watts, topic="office/power"):
-    payload = json.dumps({"id": device, "w": watts})
-    return json.dumps({"topic": topic, "payload": payload, "timestamp": 1000 * (START + second)})
+    payload = json.dumps({"id": device, "w": watts}, ensure_ascii=False)
+    return json.dumps(
+        {"topic": topic, "payload": payload, "timestamp": 1000 * (START + second)}, ensure_ascii=False
+    )

@@ -7,7 +7,7 @@ import pytest
 
 from tests.cluster.records import JAM, PRINTERS, START, record
 from tests.support.daemon import STREAMER, get, samples_in, streamer
-from tests.support.flink import flink_home
+from tests.support.flink import Flink, flink_home
 from tests.support.waiting import program, wait_for
 
 pytestmark = pytest.mark.cluster
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.cluster
 @pytest.fixture
 def partitions(tmp_path):
     """Only the records of `other` say that time has passed for the two printers."""
-    printers = [record(name, second, watts) for second, watts in JAM for name in ("a/b", "ü")]
+    printers = [record(name, second, watts) for second, watts in JAM for name in ("a/b", "ü🖨")]
     others = ["no JSON", *(record("other", second, 1) for second in range(0, 7200, 20))]
     for name, records in (("one", printers), ("two", others)):
         last = record(name, 7200, 1)
@@ -40,7 +40,7 @@ def exported_alerts(ports):
     return {(sample.labels["device"], sample.labels["alert"]) for sample in series(ports, "alert")}
 
 
-EXPECTED = {(name, alert) for name in ("a/b", "ü") for alert in ("stalled", "silent")} | {
+EXPECTED = {(name, alert) for name in ("a/b", "ü🖨") for alert in ("stalled", "silent")} | {
     ("absent", "silent")
 }
 
@@ -103,6 +103,17 @@ def test_an_embedded_cluster_replays_a_recording_and_ends(broker, peer, make_dae
     lines = streamer("replay", "--config", place.path, file).stdout.splitlines()
     assert wait_for(peer.events) == [event for line in lines for event in json.loads(line)["events"]]
     assert not list((place.folder / "state/cluster/input").iterdir())
+
+
+def test_a_cluster_without_flinks_python_jar_is_told_where_to_put_it(make_daemon, partitions, tmp_path):
+    bare = Flink(tmp_path / "flink", task_managers=0, jars=["lib/*.jar"])
+    try:
+        config = make_daemon(PRINTERS, mqtt={"url": "mqtt://127.0.0.1:1"}).path
+        done = streamer("cluster", config, *partitions, "--flink", bare.address)
+    finally:
+        bare.stop()
+    assert done.returncode == 1
+    assert "copy opt/flink-python-*.jar into Flink's lib" in done.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

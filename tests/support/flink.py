@@ -28,9 +28,11 @@ def flink_home():
 
 
 class Flink:
-    def __init__(self, folder):
+    def __init__(self, folder, task_managers=2, jars=("lib/*.jar", "opt/flink-python*.jar")):
         self._home, self.folder, self.address = flink_home(), folder, f"127.0.0.1:{(port := free_port())}"
-        folder.mkdir(exist_ok=True)
+        (folder / "lib").mkdir(parents=True)
+        for jar in (jar for pattern in jars for jar in self._home.glob(pattern)):
+            (folder / "lib" / jar.name).symlink_to(jar)
         hosts = "jobmanager.rpc.address jobmanager.bind-host taskmanager.host taskmanager.bind-host"
         settings = dict.fromkeys([*hosts.split(), "rest.address", "rest.bind-address"], "127.0.0.1") | {
             "env": yaml.safe_load((self._home / "conf/config.yaml").read_text())["env"],
@@ -49,10 +51,11 @@ class Flink:
             (self._home / "conf/log4j-console.properties").read_text()
         )
         self.job_manager, self.task_managers = self._start("jobmanager", "jobmanager"), {}
-        self.add_task_managers(2)
+        self.keep_task_managers(task_managers)
 
     def _start(self, kind, name, *options):
         paths = {"FLINK_CONF_DIR": self.folder, "FLINK_LOG_DIR": self.folder, "FLINK_PID_DIR": self.folder}
+        paths["FLINK_LIB_DIR"] = self.folder / "lib"
         with (self.folder / f"{name}.out").open("w") as log:
             return subprocess.Popen(
                 ["bash", self._home / f"bin/{kind}.sh", "start-foreground", *options],
@@ -62,11 +65,11 @@ class Flink:
                 start_new_session=True,
             )
 
-    def add_task_managers(self, count):
-        for _ in range(count):
+    def keep_task_managers(self, count):
+        for _ in range(count - sum(process.poll() is None for process in self.task_managers.values())):
             name = f"taskmanager{len(self.task_managers)}"
             self.task_managers[name] = self._start("taskmanager", name, f"-Dtaskmanager.resource-id={name}")
-        self.wait(lambda: self.get("/overview")["taskmanagers"] == 2)
+        self.wait(lambda: self.get("/overview")["taskmanagers"] == count)
 
     def get(self, route):
         return json.loads(get(f"http://{self.address}{route}"))
@@ -81,8 +84,8 @@ class Flink:
         """An error in the job's Python code would otherwise only restart it, for ever."""
 
         def checked():
-            _, failed, trace = self._log().partition("Traceback (most recent call last)")
-            assert not failed, trace.partition("\n\tat ")[0][-3000:]
+            _, failed, trace = self._log().partition("PythonException")
+            assert not failed, trace[:3000]
             return condition()
 
         return wait_for(checked, timeout, explain=lambda: self._log()[-3000:])
