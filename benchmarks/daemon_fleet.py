@@ -34,9 +34,8 @@ def measure(devices, messages):
         daemon.wait(lambda: daemon.log().count('"started"') >= devices, 300)
         cpu, _ = rig.cost(daemon.process, sender, rig.readings(devices, messages // devices, first=1))
         seconds, stall = scrape(daemon)
-        assert f'streamer_readings_total{{monitor="plugs"}} {float(devices + messages)}' in daemon.get(
-            "/metrics"
-        )
+        counted = daemon.get("/metrics").split('readings_total{monitor="plugs"} ')[1].split(maxsplit=1)[0]
+        assert float(counted) == devices + messages, counted
         memory = rig.megabytes(daemon.process)
         daemon.kill()
         ready = timed(daemon.start)

@@ -1,4 +1,4 @@
-"""The public Python API. Every other module is streamer's own, and may change."""
+"""The public Python API, with `streamer.power`. Every other module is streamer's own, and may change."""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING

@@ -1,6 +1,7 @@
 """The daemon's life: start, reload on SIGHUP, and stop on SIGTERM."""
 
 import asyncio
+import gc
 import os
 import secrets
 import signal
@@ -80,6 +81,8 @@ class Service:
 
                 await asyncio.to_thread(compile_policy)
             self._is_compiled = True
+            gc.collect()
+            gc.freeze()  # or each full collection would hold alerts up while it walks Numba's objects
             await self._work(client_id, when_ready)
             self._fleet.close()
         log.info("stopped")

@@ -25,10 +25,26 @@ class _Message(NamedTuple):
     packet_id: int | None
 
 
+class _BufferedClient(Client):
+    """paho takes three system calls to read a packet. Should it rename this method, it only slows down."""
+
+    _buffer, _position = b"", 0
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if self._position >= len(self._buffer):
+            self._buffer, self._position = super()._sock_recv(2**16), 0
+        first = self._position
+        self._position += bufsize
+        return self._buffer[first : first + bufsize]
+
+    def has_unread(self) -> bool:
+        return self._position < len(self._buffer)
+
+
 class Version3Link:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._client: Client | None = None
+        self._client: _BufferedClient | None = None
         self._messages: list[_Message] = []
         self._bytes = 0
         self._connack: Any = None
@@ -38,7 +54,7 @@ class Version3Link:
 
     async def open(self, client_id: str, *, keep_session: bool) -> bool:
         to = self._endpoint
-        client = Client(
+        client = _BufferedClient(
             CallbackAPIVersion.VERSION2,
             client_id,
             not keep_session,
@@ -64,7 +80,7 @@ class Version3Link:
         return bool(flags.session_present)
 
     @property
-    def _paho(self) -> Client:
+    def _paho(self) -> _BufferedClient:
         assert self._client
         return self._client
 
@@ -110,7 +126,7 @@ class Version3Link:
             self._socket.close()
 
     async def _readable(self) -> None:
-        if isinstance(self._socket, ssl.SSLSocket) and self._socket.pending():
+        if self._paho.has_unread() or (isinstance(self._socket, ssl.SSLSocket) and self._socket.pending()):
             return
         loop, ready, descriptor = asyncio.get_running_loop(), asyncio.Event(), self._socket.fileno()
         loop.add_reader(descriptor, ready.set)
