@@ -14,6 +14,7 @@ from streamer.tracking.tracker import Json
 
 MOST_UNSENT = 1_000_000
 STATUSES_A_SECOND = 500  # each costs ten readings' worth of CPU, and only the latest matters
+STATUSES_AT_ONCE = 5  # an alert waits until those on their way are confirmed
 EVENTS_IN_A_STATUS = 20
 
 Device = tuple[str, str]  # monitor, name
@@ -66,7 +67,7 @@ class Outbox:
             stored = self._store.unsent(self._sent_through, limit) if self.unsent else []
             wait = self._statuses_from - time.monotonic()
             # A status follows the events that it lists.
-            count = 0 if wait > 0 else min(len(self._stale), limit - len(stored))
+            count = 0 if wait > 0 else min(len(self._stale), limit - len(stored), STATUSES_AT_ONCE)
             if stored or count:
                 break
             with suppress(TimeoutError):
