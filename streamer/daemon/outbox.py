@@ -13,7 +13,7 @@ from streamer.readings.topics import own_topic
 from streamer.tracking.tracker import Json
 
 MOST_UNSENT = 1_000_000
-STATUSES_A_SECOND = 500  # each costs ten readings' worth of CPU, and only the latest matters
+STATUSES_A_SECOND = 500  # each costs twenty readings' worth of CPU, and only the latest matters
 STATUSES_AT_ONCE = 5  # an alert waits until those on their way are confirmed
 EVENTS_IN_A_STATUS = 20
 

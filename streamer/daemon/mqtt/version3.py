@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -26,9 +26,10 @@ class _Message(NamedTuple):
 
 
 class _BufferedClient(Client):
-    """paho takes three system calls to read a packet. Should it rename this method, it only slows down."""
+    """paho takes four system calls for a message. Should it rename these two methods, it only slows down."""
 
     _buffer, _position = b"", 0
+    _gathered: bytearray | None = None
 
     def _sock_recv(self, bufsize: int) -> bytes:
         if self._position >= len(self._buffer):
@@ -37,8 +38,23 @@ class _BufferedClient(Client):
         self._position += bufsize
         return self._buffer[first : first + bufsize]
 
+    def _sock_send(self, buf: bytes | bytearray) -> int:
+        if self._gathered is None:
+            return super()._sock_send(buf)
+        self._gathered += buf
+        return len(buf)
+
     def has_unread(self) -> bool:
         return self._position < len(self._buffer)
+
+    def ack_together(self, ids: Iterable[int]) -> None:
+        """Raises OSError if the broker has stopped reading, and then it sends the messages again."""
+        self._gathered = gathered = bytearray()
+        for id_ in ids:
+            self.ack(id_, 1)
+        self._gathered = None
+        if connection := self.socket():
+            cast(socket.socket, connection).sendall(gathered)
 
 
 class Version3Link:
@@ -91,16 +107,7 @@ class Version3Link:
         self._paho.unsubscribe(filters)
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
-        # paho writes each by itself. Corked, they leave in one segment, for a fraction of the CPU.
-        self._cork(True)
-        for message in messages:
-            if message.packet_id:
-                self._paho.ack(message.packet_id, 1)
-        self._cork(False)
-
-    def _cork(self, is_corked: bool) -> None:
-        if hasattr(socket, "TCP_CORK") and self._paho.socket():
-            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, is_corked)
+        self._paho.ack_together(message.packet_id for message in messages if message.packet_id)
 
     def probe(self) -> None:
         _, self._probe_id = self._paho.unsubscribe(PROBE_FILTER)
