@@ -49,7 +49,7 @@ def test_the_recorder_takes_every_kind_of_plug_from_the_config(broker, peer, tmp
         peer.publish(topic, payload, retain=True)
     result = init(broker.url)
     assert result.exit_code == 0, result.output
-    assert "streamer record streamer.yaml" in result.stdout
+    assert "streamer run streamer.yaml" in result.stdout
 
     config = load_config(tmp_path / "streamer.yaml")
     with closing(RecordingFile(tmp_path / "history.jsonl")) as file:

@@ -54,13 +54,12 @@ def record():
         recorder.process.wait()
 
 
-@pytest.mark.parametrize("command", [["run"], ["check"], ["replay", "r.jsonl", "--config"]])
-def test_other_commands_say_how_to_get_a_model(make_daemon, monkeypatch, command):
-    monkeypatch.setattr("streamer.daemon.logs.configure_logs", lambda: None)
-    error = CliRunner().invoke(app, [*command, str(make_daemon(WASHERS).path)]).exception
+def test_replay_says_how_to_get_a_model(make_daemon):
+    error = (
+        CliRunner().invoke(app, ["replay", "r.jsonl", "--config", str(make_daemon(WASHERS).path)]).exception
+    )
     assert isinstance(error, InputError)
-    assert "monitor 'washers': model: is missing" in str(error)
-    assert "streamer record" in str(error)
+    assert "streamer models export" in str(error)
 
 
 def test_it_runs_beside_the_daemon_and_goes_on_after_a_kill(broker, peer, make_daemon, record):

@@ -48,7 +48,7 @@ def both(request, bench):
                     tracker.statuses(noted.heads["row"][steps], noted.devices[steps], noted.details[steps])
                 )
 
-            roster.on_notes = keep
+            roster.on_notes.append(keep)
             config, models = load_with_models(bench.config)
             bench.listeners.append(Recorder(config, models if "with" in request.param else {"m": None}, file))
 
