@@ -64,10 +64,12 @@ class Fleet:
     def status(self, monitor: str, device: str) -> Json | None:
         return self.watches[monitor].status(device) if monitor in self.watches else None
 
-    def connected(self, *, session_kept: bool) -> None:
+    def connected(self, *, session_kept: bool) -> float:
         self.attention.resume(session_kept=session_kept)
         if not session_kept:
             self.refresh_statuses()  # the retained ones have probably gone with it
+        began, ended = self.attention.outage
+        return max(ended - began, 0.0) if session_kept else 0.0
 
     def disconnected(self) -> None:
         self.attention.suspend()

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Protocol
 
 from streamer.daemon.logs import RepeatedFaults, log
+from streamer.daemon.mqtt.backlog import PROBE_SECONDS, Backlog
 from streamer.daemon.mqtt.link import (
     CONNECT_TIMEOUT,
     KEEP_ALIVE,
-    Arrivals,
     Endpoint,
     Link,
     LinkError,
@@ -21,10 +21,8 @@ from streamer.daemon.mqtt.link import (
 from streamer.daemon.mqtt.version3 import Version3Link
 from streamer.daemon.mqtt.version5 import Version5Link
 
-PROBE_SECONDS = 1.0
 SHORT_CONNECTION = 15.0
 REFUSED = 128
-SMALLEST_WINDOW = 10  # RabbitMQ's default; Mosquitto's is 20
 TAKEOVER_HINT = "if this repeats, another client may be using the same client_id, or a copy of this state_dir"
 
 
@@ -32,7 +30,9 @@ class Listener(Protocol):
     filters: dict[str, bool]
     """Each topic filter, and whether a refusal of it is an error. A new dict is subscribed to afresh."""
 
-    def connected(self, *, session_kept: bool) -> None: ...
+    def connected(self, *, session_kept: bool) -> float:
+        """Returns the seconds for which the broker may have kept messages."""
+
     def disconnected(self) -> None: ...
 
     def stale_filters(self) -> list[str]:
@@ -97,9 +97,9 @@ class Subscriber:
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
                 session_kept = await link.open(self._client_id, keep_session=self._keep_session)
-            self.is_connected, self._backlog = True, Backlog()
             log.info("connected", broker=str(self._endpoint), protocol=protocol, session_kept=session_kept)
-            self._listener.connected(session_kept=session_kept)
+            self._backlog = Backlog(self._listener.connected(session_kept=session_kept))
+            self.is_connected = True
             try:
                 await self._listen(link)
             finally:
@@ -147,45 +147,3 @@ class Subscriber:
             "subscribed",
             topics=[pattern for pattern, qos in zip(filters, granted, strict=False) if qos < REFUSED],
         )
-
-
-class Backlog:
-    """Tells whether the broker holds more, which MQTT has no way to ask.
-
-    A broker with a backlog keeps its window of unacknowledged messages full. A probe follows our
-    acknowledgements, so with a backlog a whole window arrives before its answer. The window is at
-    least the largest batch so far: fewer than that, and the broker had nothing more to send.
-    """
-
-    def __init__(self) -> None:
-        self._window = SMALLEST_WINDOW
-        self._count: int | None = None  # messages since the probe, while it is unanswered
-        self._clear_at = time.monotonic()
-        self._probed_at = self._clear_at - PROBE_SECONDS
-
-    def start_probe_if_due(self) -> bool:
-        if self._count is not None or time.monotonic() < self._probed_at + PROBE_SECONDS:
-            return False
-        self._count, self._probed_at = 0, time.monotonic()
-        return True
-
-    def seconds_to_wait(self) -> float:
-        return self._probed_at + PROBE_SECONDS - time.monotonic() if self._count is None else PROBE_SECONDS
-
-    def caught_up_to(self, arrivals: Arrivals) -> float | None:
-        """When the probe was sent, if these arrivals answer it and show no backlog."""
-        counts = [message.packet_id is not None for message in arrivals.messages]
-        self._window = max(self._window, sum(counts))
-        if self._count is None:
-            return None
-        self._count += sum(counts[: arrivals.before_probe])
-        if arrivals.before_probe is None:
-            return None
-        is_clear, self._count = self._count < self._window, None
-        if is_clear:
-            self._clear_at = self._probed_at
-        return self._probed_at if is_clear else None
-
-    def seconds(self) -> float:
-        """How long it is since the broker was last known to hold nothing, beyond the probes' own pace."""
-        return max(0.0, time.monotonic() - self._clear_at - 2 * PROBE_SECONDS)

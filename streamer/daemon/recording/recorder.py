@@ -78,8 +78,9 @@ class Recorder:
         self._file.append([row for own in self.transcripts for row in own.lose_sight(self._last_heard)])
         self._file.sync()
 
-    def connected(self, *, session_kept: bool) -> None:
+    def connected(self, *, session_kept: bool) -> float:
         self._last_heard = time.time()
+        return 0.0
 
     def stale_filters(self) -> list[str]:
         return []
