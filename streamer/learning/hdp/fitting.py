@@ -15,8 +15,9 @@ from streamer.learning.hdp.corpus import Corpus
 from streamer.learning.hdp.defaults import default_prior, gaussian_prior
 from streamer.learning.hdp.export import Exit, to_document
 from streamer.learning.hdp.parallel import run_chains
-from streamer.learning.hdp.report import FitReport, FitWarning, doubts
+from streamer.learning.hdp.report import FitReport, FitWarning, doubts, straightening
 from streamer.learning.hdp.sequences import read_sequences
+from streamer.learning.hdp.straightening import straightened
 from streamer.learning.hdp.symbols import Symbols
 from streamer.learning.hdp.topology import Topology
 
@@ -57,7 +58,7 @@ def fit(
         InputError: an argument or a sequence cannot be used.
 
     Warns:
-        FitWarning: the cap on states was reached, or the chains disagree.
+        FitWarning: the cap on states was reached, the chains disagree, or the frames have no distinct stages.
     """
     _check_choice("topology", topology, get_args(Topology))
     _check_choice("exit", exit, ("bayes", "ml", None))
@@ -79,6 +80,8 @@ def fit(
     runs = [partial(run_chain, corpus, prior, *own) for own in zip(plans, rng.spawn(chains), strict=True)]
     outcomes = run_chains(runs, progress=progress)
     best = max(outcomes, key=lambda outcome: outcome.score)
+    chain = straightened(best, prior, rng)
+    best = chain or best
 
     states_by_chain = tuple(outcome.tally.states for outcome in outcomes)
     log_units = (~np.isnan(corpus.values()) * np.log(data.scale)).sum()
@@ -88,7 +91,9 @@ def fit(
         states_by_chain=states_by_chain,
         scores_by_chain=tuple(float(outcome.score - log_units) / corpus.frames for outcome in outcomes),
         held_out=corpus.folds > 1,
-        warnings=doubts(best.tally.states, states_by_chain, max_states),
+        warnings=straightening(best.tally.states)
+        if chain
+        else doubts(best.tally.states, states_by_chain, max_states),
     )
     for message in report.warnings:
         warnings.warn(message, FitWarning, stacklevel=2)
