@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CLUSTER ?= .venv-cluster
 QUIETLY := --quiet --disable-pip-version-check
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 INSTALL := $(BIN)/pip install $(QUIETLY) --constraint constraints.txt
 
 .PHONY: demo test test-slow test-cluster lint servers
@@ -11,7 +12,7 @@ demo: $(VENV)/installed
 	$(BIN)/streamer demo
 
 test: lint servers
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest $(IN_PARALLEL)
 
 test-slow: $(VENV)/installed-dev servers
 	@sh tests/install-servers.sh chromium
@@ -21,7 +22,7 @@ test-slow: $(VENV)/installed-dev servers
 test-cluster: $(CLUSTER)/installed servers
 	@command -v java >/dev/null || sh tests/install-servers.sh default-jre-headless
 	$(CLUSTER)/bin/pytest -m cluster --capture=no
-	$(CLUSTER)/bin/pytest --numprocesses auto --maxprocesses 4
+	$(CLUSTER)/bin/pytest $(IN_PARALLEL)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check

@@ -6,7 +6,7 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from streamer.daemon.mqtt.subscriber import SMALLEST_WINDOW
+from streamer.daemon.mqtt.backlog import SMALLEST_WINDOW
 from streamer.daemon.mqtt.version5 import MAX_PACKET_BYTES
 from streamer.readings.payloads import MAX_PAYLOAD_BYTES
 from tests.deploy.support import DEPLOY, server
