@@ -1,6 +1,17 @@
-"""Every kind of device that can be learned, with the words that each output uses for it."""
+"""Every kind of device that can be learned, with the words that each output uses for it.
 
+Each is the `KIND` of a file in `learning/kinds`. To import those takes over a second and 100 MB, which
+neither the daemon nor `--help` should pay, so that one statement is read as text. It must hold only literals.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
+
+FOLDER = Path(__file__).parents[1] / "learning" / "kinds"
+DECLARATION = re.compile(r"^KIND = (Kind\(.*?\))$", re.MULTILINE | re.DOTALL)
 
 
 class Kind(NamedTuple):
@@ -9,6 +20,7 @@ class Kind(NamedTuple):
     examples: str
     alerts: str  # what follows from it
     sign: str  # what its readings show, for which a device is taken for it
+    listed_at: int = 100  # among the choices, the commonest first
     has_runs: bool = True
     has_course: bool = False  # its runs are alike, so their shape and length are judged too
     starts_by_itself: bool = False  # so its runs are no jobs, and its rests are judged too
@@ -26,60 +38,16 @@ class Kind(NamedTuple):
         return f"It {self.choice}. {self.alerts}"
 
 
-KIND_TABLE = (
-    Kind(
-        "programme",
-        "runs programmes",
-        "a washer or a dryer",
-        "It stalls when it is stuck, or quiet in mid-run.",
-        "its runs take a like course",
-        has_course=True,
-        may_be_chance=True,
-    ),
-    Kind(
-        "on_demand",
-        "does short jobs",
-        "a kettle or a printer",
-        "It stalls when a job lasts far too long, or it never rests.",
-        "it works in short spells, at no regular times",
-        may_be_pieces=True,
-        may_be_a_printer=True,
-    ),
-    Kind(
-        "thermostat",
-        "starts by itself",
-        "a fridge or a sump pump",
-        "It stalls when it does not stop, does not start again, or short-cycles.",
-        "its runs are level, and its rests have about the same length",
-        starts_by_itself=True,
-    ),
-    Kind(
-        "switched",
-        "is on for any time",
-        "a TV or a computer",
-        "It stalls only when it is on for far longer than ever. Given this kind, it never does.",
-        "it is on or off, and its runs are of any length",
-        may_be_pieces=True,
-        may_be_a_printer=True,
-    ),
-    Kind(
-        "steady",
-        "is always on",
-        "a router",
-        "It has no runs, so only its silence raises an alert.",
-        "it stays at one level",
-        has_runs=False,
-    ),
-    Kind(
-        "machine",
-        "repeats a cycle",
-        "a press or an autoclave",
-        "It stalls when it is stuck in mid-cycle.",
-        "a batch id, or its own repetition, marks its cycles",
-        has_course=True,
-        makes_scrap=True,
-    ),
-)
+def _declared() -> Iterator[Kind]:
+    for file in sorted(FOLDER.glob("[a-z]*.py")):
+        if found := DECLARATION.search(file.read_text("utf-8")):
+            call = ast.parse(found[1], file, "eval").body
+            assert isinstance(call, ast.Call)
+            named = {str(own.arg): ast.literal_eval(own.value) for own in call.keywords}
+            yield Kind(*map(ast.literal_eval, call.args), **named)
+
+
+KIND_TABLE = tuple(sorted(_declared(), key=lambda kind: kind.listed_at))
 KIND_BY_NAME = {kind.name: kind for kind in KIND_TABLE}
 KIND_NAMES = tuple(KIND_BY_NAME)
 KIND_CHOICES = "; ".join(f"{kind.name} {kind.choice}" for kind in KIND_TABLE)

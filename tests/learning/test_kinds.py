@@ -1,5 +1,6 @@
 """Which kind a device is taken for, and what its model then says."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from streamer.config import load_model
 from streamer.learning.kinds import KINDS
 from streamer.learning.pipeline import learn
 from streamer.learning.resampling import Guidance
-from streamer.tracking.kind_table import KIND_NAMES
+from streamer.tracking.kind_table import KIND_NAMES, KIND_TABLE
 from tests.learning.appliances import (
     LONG,
     cycle,
@@ -193,3 +194,9 @@ def test_so_it_is_with_the_shipped_model(rng, every):
 
 def test_each_kind_that_can_be_chosen_can_be_learned():
     assert {kind.name for kind in KINDS} == set(KIND_NAMES)
+    declared = {getattr(sys.modules[kind.__module__], "KIND", None) for kind in KINDS} - {None}
+    assert declared == set(KIND_TABLE)
+
+
+def test_the_kinds_are_tried_in_one_order_whatever_their_files_are_called():
+    assert len({kind.tried_at for kind in KINDS}) == len(KINDS)

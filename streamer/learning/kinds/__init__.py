@@ -1,31 +1,25 @@
-"""The kinds of device, a file each. A new one subclasses `DeviceKind`, and is listed here."""
+"""The kinds of device, a file each: its words as `KIND`, and a `DeviceKind` that learns it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
+from pkgutil import iter_modules
 
 from streamer.errors import InputError
 from streamer.learning.kinds.base import DeviceKind
-from streamer.learning.kinds.brief import BriefJobKind
-from streamer.learning.kinds.machine import MachineKind, RestingMachineKind
-from streamer.learning.kinds.on_demand import OnDemandKind
-from streamer.learning.kinds.programme import ProgrammeKind
-from streamer.learning.kinds.steady import SteadyKind
-from streamer.learning.kinds.switched import SwitchedKind
-from streamer.learning.kinds.thermostat import ThermostatKind
 from streamer.learning.resampling import Resampler
 from streamer.learning.segmentation.cycles import Segmentation
 from streamer.learning.segmentation.rough import why_no_cycles
 
-# From the kind that claims the most of a device to the one that claims the least.
-KINDS: tuple[type[DeviceKind], ...] = (
-    MachineKind,
-    RestingMachineKind,
-    ThermostatKind,
-    SteadyKind,
-    OnDemandKind,
-    ProgrammeKind,
-    BriefJobKind,
-    SwitchedKind,
-)
+
+def _learners() -> Iterator[type[DeviceKind]]:
+    for file in iter_modules(__path__, f"{__name__}."):
+        for own in vars(import_module(file.name)).values():
+            if isinstance(own, type) and own.__module__ == file.name and hasattr(own, "tried_at"):
+                yield own
+
+
+KINDS = tuple(sorted(_learners(), key=lambda kind: kind.tried_at))
 
 
 def choose_kind(readings: Resampler, period: float | None = None) -> tuple[type[DeviceKind], Segmentation]:

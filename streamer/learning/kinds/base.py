@@ -45,7 +45,8 @@ class ProgrammeSummary:
 class DeviceKind(ABC):
     """The class finds cycles. An instance holds some, and builds a model from all of them or from a fold."""
 
-    name: ClassVar[str]  # its row in the table of kinds
+    name: ClassVar[str]  # that of its file's `KIND`, or of another's which it learns in a second way
+    tried_at: ClassVar[int]  # the lowest first: the more a kind claims of a device, the sooner it is tried
     min_cycles: ClassVar[int] = Tuning.min_cycles
     idle_phase: ClassVar[str] = IDLE
 

@@ -22,6 +22,7 @@ class Tuning(Tunable):
 
 class BriefJobKind(OnOffKind):
     name = OnDemandKind.name
+    tried_at = 70
     busy_phase, idle_phase = "awake", SLEEP
 
     @classmethod

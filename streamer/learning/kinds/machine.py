@@ -27,6 +27,18 @@ from streamer.learning.segmentation.levels import find_levels
 from streamer.learning.segmentation.pauses import UNNAMED
 from streamer.learning.segmentation.repetition import segment_by_repetition
 from streamer.learning.segmentation.rough import rough_cycles
+from streamer.tracking.kind_table import Kind
+
+KIND = Kind(
+    name="machine",
+    habit="repeats a cycle",
+    examples="a press or an autoclave",
+    alerts="It stalls when it is stuck in mid-cycle.",
+    sign="a batch id, or its own repetition, marks its cycles",
+    listed_at=6,
+    has_course=True,
+    makes_scrap=True,
+)
 
 MIN_STILL = 0.5  # of the values that move: a temperature goes on falling while an appliance rests
 ODD_LENGTH = 1.4  # times that of all other cycles but one, or as much shorter
@@ -39,7 +51,8 @@ class Tuning(Tunable):
 
 
 class MachineKind(DeviceKind):
-    name = "machine"
+    name = KIND.name
+    tried_at = 10
 
     def __init__(self, segmentation: Segmentation, cycles: list[Cycle], seed: int) -> None:
         self.segmentation, self.values = segmentation, [cycle.values for cycle in cycles]
@@ -124,7 +137,8 @@ class MachineKind(DeviceKind):
 class RestingMachineKind(ProgrammeKind):
     """Its batch id stays the same while it waits for the next, so it needs a programme's states for rest."""
 
-    name = "machine"
+    name = KIND.name
+    tried_at = 20
 
     @classmethod
     def segment(

@@ -25,6 +25,18 @@ from streamer.learning.segmentation.cycles import Cycle, Segmentation, cut
 from streamer.learning.segmentation.levels import Levels, runs_of
 from streamer.learning.segmentation.rough import Tuning as RoughTuning
 from streamer.learning.segmentation.rough import rough_cycles
+from streamer.tracking.kind_table import Kind
+
+KIND = Kind(
+    name="on_demand",
+    habit="does short jobs",
+    examples="a kettle or a printer",
+    alerts="It stalls when a job lasts far too long, or it never rests.",
+    sign="it works in short spells, at no regular times",
+    listed_at=2,
+    may_be_pieces=True,
+    may_be_a_printer=True,
+)
 
 SLEEP = "sleep"
 
@@ -44,7 +56,8 @@ class Tuning(Tunable):
 
 
 class OnDemandKind(DeviceKind):
-    name = "on_demand"
+    name = KIND.name
+    tried_at = 50
     idle_phase = SLEEP
 
     def __init__(self, segmentation: Segmentation, cycles: list[Cycle], seed: int) -> None:

@@ -21,6 +21,18 @@ from streamer.learning.segmentation.cycles import Cycle, Segmentation, cut, with
 from streamer.learning.segmentation.levels import Levels, runs_of
 from streamer.learning.segmentation.rough import Tuning as RoughTuning
 from streamer.learning.segmentation.rough import rough_cycles
+from streamer.tracking.kind_table import Kind
+
+KIND = Kind(
+    name="programme",
+    habit="runs programmes",
+    examples="a washer or a dryer",
+    alerts="It stalls when it is stuck, or quiet in mid-run.",
+    sign="its runs take a like course",
+    listed_at=1,
+    has_course=True,
+    may_be_chance=True,
+)
 
 
 class Tuning(Tunable):
@@ -37,7 +49,8 @@ class Tuning(Tunable):
 
 
 class ProgrammeKind(DeviceKind):
-    name = "programme"
+    name = KIND.name
+    tried_at = 60
 
     def __init__(self, segmentation: Segmentation, cycles: list[Cycle], seed: int) -> None:
         super().__init__(segmentation, cycles, seed)

@@ -14,6 +14,17 @@ from streamer.learning.segmentation.cycles import Cycle, Segmentation, finest_pe
 from streamer.learning.segmentation.levels import Levels
 from streamer.learning.segmentation.levels import Tuning as LevelTuning
 from streamer.learning.segmentation.noise import is_noise
+from streamer.tracking.kind_table import Kind
+
+KIND = Kind(
+    name="steady",
+    habit="is always on",
+    examples="a router",
+    alerts="It has no runs, so only its silence raises an alert.",
+    sign="it stays at one level",
+    listed_at=5,
+    has_runs=False,
+)
 
 
 class Tuning(Tunable):
@@ -27,7 +38,8 @@ class Tuning(Tunable):
 
 
 class SteadyKind(DeviceKind):
-    name = "steady"
+    name = KIND.name
+    tried_at = 40
     idle_phase = "steady"
     min_cycles = 0
     codebook: OnOff

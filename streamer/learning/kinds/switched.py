@@ -11,6 +11,18 @@ from streamer.learning.kinds.on_off import OnOffKind, cut_runs
 from streamer.learning.resampling import Resampler
 from streamer.learning.segmentation.cycles import Segmentation
 from streamer.learning.segmentation.runs import find_runs
+from streamer.tracking.kind_table import Kind
+
+KIND = Kind(
+    name="switched",
+    habit="is on for any time",
+    examples="a TV or a computer",
+    alerts="It stalls only when it is on for far longer than ever. Given this kind, it never does.",
+    sign="it is on or off, and its runs are of any length",
+    listed_at=4,
+    may_be_pieces=True,
+    may_be_a_printer=True,
+)
 
 
 class Tuning(Tunable):
@@ -18,7 +30,8 @@ class Tuning(Tunable):
 
 
 class SwitchedKind(OnOffKind):
-    name = "switched"
+    name = KIND.name
+    tried_at = 80
     busy_phase, idle_phase = "on", "off"
 
     @classmethod

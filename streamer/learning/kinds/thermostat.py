@@ -13,6 +13,17 @@ from streamer.learning.lengths import longest_healthy
 from streamer.learning.resampling import Resampler
 from streamer.learning.segmentation.cycles import Segmentation
 from streamer.learning.segmentation.runs import Runs, find_runs
+from streamer.tracking.kind_table import Kind
+
+KIND = Kind(
+    name="thermostat",
+    habit="starts by itself",
+    examples="a fridge or a sump pump",
+    alerts="It stalls when it does not stop, does not start again, or short-cycles.",
+    sign="its runs are level, and its rests have about the same length",
+    listed_at=3,
+    starts_by_itself=True,
+)
 
 
 class Tuning(Tunable):
@@ -26,7 +37,8 @@ class Tuning(Tunable):
 
 
 class ThermostatKind(OnOffKind):
-    name = "thermostat"
+    name = KIND.name
+    tried_at = 30
     busy_phase, idle_phase = "running", "resting"
 
     @classmethod
