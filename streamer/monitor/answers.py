@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 
 from streamer.common.logs import log
+from streamer.engine.alert_table import BY_NAME
 from streamer.monitor.trainer import Trainer
 from streamer.store.database import Database
 from streamer.store.devices import device_id
 from streamer.store.preferences import Preferences
 from streamer.store.records import AlertRecord, find_alert, judge_alert, signed_cycles
-from streamer.tracking.alert_table import BY_NAME
 from streamer.tracking.commands import (
     AcceptChange,
     ClearAbnormal,

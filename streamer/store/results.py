@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from streamer.tracking.alert_table import FAULTS, faults_among
+from streamer.engine.alert_table import FAULTS, faults_among
 from streamer.tracking.events import Event
 from streamer.verdicts.memory import BAD, GOOD
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamer.engine.alert_table import FAULTS, faults_among
 from streamer.jit.arrays import Floats
 from streamer.tracking import signing
-from streamer.tracking.alert_table import FAULTS, faults_among
 from streamer.tracking.changes import Changes
 from streamer.tracking.events import CycleRecord, Kind
 from streamer.tracking.group import ModelGroup

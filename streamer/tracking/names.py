@@ -1,6 +1,6 @@
 """The names and numbers that tracking's results use."""
 
-from streamer.tracking.alert_table import BY_NAME
+from streamer.engine.alert_table import BY_NAME
 
 ALERTS = tuple(BY_NAME)
 UNCERTAIN, STALLED, UNEXPLAINED, SILENT, ABNORMAL, DRIFTING = range(6)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from streamer.engine.alert_table import faults_among
 from streamer.errors import InputError
 from streamer.inputs.files import Recording
 from streamer.jit.arrays import Bools, Ints
@@ -17,7 +18,6 @@ from streamer.learning.kinds.base import TooFewCyclesError
 from streamer.learning.segmentation.cycles import Cycle, Segmentation
 from streamer.replay.preparation import plain_monitor
 from streamer.replay.records import records_of
-from streamer.tracking.alert_table import faults_among
 from streamer.tracking.events import CycleRecord, Event
 
 

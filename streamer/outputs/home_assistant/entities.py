@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
+from streamer.engine.alert_table import BY_NAME, faults_among
 from streamer.outputs.home_assistant.commands import FALSE_ALARM
 from streamer.store.preferences import Preference
-from streamer.tracking.alert_table import BY_NAME, faults_among
 from streamer.tracking.events import KINDS, Json
 
 ORIGIN = {"name": "streamer", "sw_version": version("bhmm-streamer")}

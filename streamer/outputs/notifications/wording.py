@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from streamer.common.wording import duration
+from streamer.engine.alert_table import BY_NAME, faults_among
 from streamer.outputs.notifications.digest import Digest, Group
 from streamer.outputs.notifications.message import Message, Severity
 from streamer.outputs.notifications.notice import Device, Forecast
 from streamer.outputs.notifications.selection import FLAPPING_MUST_LAST
-from streamer.tracking.alert_table import BY_NAME, faults_among
 from streamer.tracking.events import CycleRecord, Event
 from streamer.tracking.names import ABNORMAL, ALERTS
 from streamer.verdicts.memory import GOOD

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamer.engine.alert_table import faults_among
 from streamer.outputs.page.records import seconds_of
 from streamer.store.history import Signed
-from streamer.tracking.alert_table import faults_among
 from streamer.tracking.events import Json
 from streamer.verdicts.comparison import HealthySet, compressed
 from streamer.verdicts.memory import GOOD

@@ -2,7 +2,7 @@
 
 import json
 
-from streamer.tracking.alert_table import ALERT_TABLE
+from streamer.engine.alert_table import ALERT_TABLE
 from streamer.tracking.kind_table import KIND_TABLE
 
 
