@@ -1,10 +1,11 @@
 """The keys of a model file. docs/models.md explains them."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag, create_model
 
 from streamer.common.documents import PositiveSeconds, Seconds, Section
+from streamer.engine.alert_table import ALERT_TABLE, Alert
 from streamer.engine.verdict_schema import AnyVerdict, Scale
 
 FORMAT = 1
@@ -98,14 +99,6 @@ class Remaining(Section):
     """Moves each end of the 80% interval outwards by about this share of its width."""
 
 
-class Uncertain(Section):
-    above_bits: Annotated[float, Field(ge=0)] | None = None
-    """The limit on the entropy of the current phase."""
-    path_above_bits: Annotated[float, Field(ge=0)] | None = None
-    """The limit on the entropy of the cycle's whole path."""
-    for_: Seconds = Field(0, alias="for")
-
-
 class Restless(Section):
     rest: PositiveSeconds
     """The shortest time between two cycles that counts as a rest."""
@@ -134,12 +127,6 @@ class Stalled(Section):
     """A rest that is over its phase's limit is no stall until it is also so many times the latest rests."""
 
 
-class Unexplained(Section):
-    above_bits: float | None = None
-    """The limit on the mean surprise of a step."""
-    for_: Seconds = Field(0, alias="for")
-
-
 class Silent(Section):
     after: PositiveSeconds | None = None
     """By default four reporting intervals (at least a minute), or a day for reports on change."""
@@ -150,12 +137,41 @@ class Abnormal(Section):
     """The limit on the sum of the scores of the latest abnormal cycles. With 1, each raises the alert."""
 
 
-class Alerts(Section):
-    uncertain: Uncertain = Uncertain.model_validate({})
+class _WrittenAlerts(Section):
+    """Those with other keys than a limit for each score."""
+
     stalled: Stalled = Stalled()
-    unexplained: Unexplained = Unexplained.model_validate({})
     silent: Silent = Silent()
     abnormal: Abnormal = Abnormal()
+
+
+def _section_of(alert: Alert) -> Any:
+    if written := _WrittenAlerts.model_fields.get(alert.name):
+        return written.annotation, written.default
+    keys: dict[str, Any] = {}
+    for score in alert.scores:
+        level = float if score.may_be_negative else Annotated[float, Field(ge=0)]
+        limit: Any = PositiveSeconds if score.is_timer else level
+        keys[str(score.key)] = limit | None, Field(score.default, description=score.meaning)
+    if not all(score.is_timer for score in alert.scores):
+        keys["for_"] = Seconds, Field(0, alias="for")
+    section = create_model(alert.name.title(), __base__=Section, **keys)
+    globals()[section.__name__] = section  # where pickle looks for it
+    return section, section()
+
+
+if TYPE_CHECKING:
+    Alerts = _WrittenAlerts
+else:
+    Alerts = create_model(
+        "Alerts",
+        __base__=Section,
+        **{
+            alert.name: _section_of(alert)
+            for alert in ALERT_TABLE
+            if alert.scores or alert.name in _WrittenAlerts.model_fields
+        },
+    )
 
 
 def _family(emissions: Any) -> str | None:

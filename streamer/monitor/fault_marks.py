@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from streamer.engine.alert_table import ALERT_TABLE
 from streamer.store.entries import DOUBT_BEGINS, FAULT_BEGINS, FAULT_ENDS
 from streamer.tracking.events import CycleRecord, Event
 from streamer.verdicts.memory import GOOD
 
-FAULTS = ("stalled", "unexplained")
+FAULTS = tuple(alert.name for alert in ALERT_TABLE if alert.is_never_learned)
 # Healthy cycles are abnormal now and then, by a little. To leave those out would narrow each later model.
 FAULTY_SCORE = 2.0
 

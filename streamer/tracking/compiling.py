@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from streamer.engine.alert_table import LEVELS, TIMERS, Score
 from streamer.engine.emissions import StudentT
 from streamer.engine.emitter import emitter_of
 from streamer.engine.forward import new_workspace
@@ -19,8 +20,7 @@ from streamer.tracking.kernel import params as kernel
 from streamer.tracking.kernel.alerts import Thresholds
 from streamer.tracking.kernel.evidence import EVIDENCE_ROWS
 from streamer.tracking.kernel.rests import RestRules
-from streamer.tracking.kernel.scores import SURPRISE
-from streamer.tracking.names import ALERTS, NO_PHASE, UNCERTAIN, UNEXPLAINED
+from streamer.tracking.names import ALERTS, NO_PHASE
 from streamer.tracking.settings import OwnSettings, Settings
 from streamer.verdicts.normal import no_bands
 
@@ -155,36 +155,33 @@ def _overridden(brought: Alerts, overrides: Alerts) -> Alerts:
 
 
 def _thresholds(alerts: Alerts, phases: tuple[str, ...], limits: Mapping[str, float | None]) -> Thresholds:
-    """In the order of `kernel.scores`."""
-
-    def array(*limits: float | None) -> Floats:
-        return np.array([math.inf if limit is None else limit for limit in limits], dtype=float)
-
-    uncertain, stalled = alerts.uncertain, alerts.stalled
-    firing = array(uncertain.above_bits, uncertain.path_above_bits, alerts.unexplained.above_bits)
+    firing = np.array([_limit(alerts, *own) for own in LEVELS], dtype=float)
     resolving = (1 - HYSTERESIS) * firing
-    if firing[SURPRISE] < math.inf:  # a density's surprise can be near 0, or below it
-        resolving[SURPRISE] = firing[SURPRISE] - HYSTERESIS * max(abs(firing[SURPRISE]), 1.0)
-    lasting = np.zeros(len(ALERTS))
-    lasting[UNCERTAIN], lasting[UNEXPLAINED] = uncertain.for_, alerts.unexplained.for_
-    limits = {**limits, **stalled.phases}
+    for which, (_, score) in enumerate(LEVELS):
+        if score.may_be_negative and firing[which] < math.inf:  # a share of a limit near 0 would be no margin
+            resolving[which] = firing[which] - HYSTERESIS * max(abs(firing[which]), 1.0)
+    lasting = np.array([getattr(getattr(alerts, name, None), "for_", 0) for name in ALERTS], dtype=float)
+    timers = np.empty((len(TIMERS), len(phases)))
+    for which, own in enumerate(TIMERS):
+        limit = _limit(alerts, *own)
+        if isinstance(limit, dict):
+            by_phase = {**limits, **limit}
+            limit = [by_phase.get(name) or math.inf for name in phases]
+        timers[which] = limit
+    stalled = alerts.stalled
     restless, short = stalled.restless, stalled.short_cycles
-    across_cycles = restless.for_ if restless else None, 0.0
     rests = RestRules(
         float(restless.rest if restless else 0),
         float(short.run if short else 0),
         float(short.rest if short else 0),
         float(stalled.rests_may_grow or 0),
     )
-    timers = [
-        array(
-            stalled.after,
-            limits.get(name),
-            stalled.stuck_for,
-            stalled.paused_for,
-            *across_cycles,
-            limits.get(name),
-        )
-        for name in phases
-    ]
-    return Thresholds(firing, resolving, lasting, np.column_stack(timers), rests)
+    return Thresholds(firing, resolving, lasting, timers, rests)
+
+
+def _limit(alerts: Alerts, alert: int, score: Score) -> Any:
+    """A number, or one for each phase."""
+    given: Any = getattr(alerts, ALERTS[alert]) if score.key else score.default
+    for key in score.key.split(".") if score.key else ():
+        given = given and getattr(given, key)
+    return math.inf if given is None else given

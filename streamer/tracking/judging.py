@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.engine.alert_table import FAULTS, faults_among
+from streamer.engine.alert_table import ENDS_FROM, ENDS_UNTIL, FAULTS, SLOTS, faults_among
 from streamer.jit.arrays import Floats
 from streamer.tracking import signing
 from streamer.tracking.changes import Changes
 from streamer.tracking.events import CycleRecord, Kind
 from streamer.tracking.group import ModelGroup
-from streamer.tracking.kernel.scores import ALERT_OF_TIMER, ENDS_FROM, ENDS_UNTIL, slot_of_timer
-from streamer.tracking.kernel.state import SLOTS, Device
+from streamer.tracking.kernel.scores import SLOT_OF_TIMER
+from streamer.tracking.kernel.state import Device
 from streamer.tracking.limits import Breach, breaches
 from streamer.tracking.names import ABNORMAL, ALERTS, DRIFTING, STALLED
 from streamer.verdicts import signature as at
@@ -86,7 +86,7 @@ def reached_by(device: Device) -> Floats:
     reached = np.array(device.reached, float)
     if np.isfinite(reached[ENDS_UNTIL]) or (device.is_paused and device.held_since < math.inf):
         worked = device.last_active - device.cycle_start
-        reached[[slot_of_timer(timer) for timer in range(len(ALERT_OF_TIMER))]] = -math.inf
+        reached[list(SLOT_OF_TIMER)] = -math.inf
         reached[[ENDS_FROM, ENDS_UNTIL]] = -worked, worked
     return reached
 

@@ -3,7 +3,7 @@
 from streamer.engine.alert_table import BY_NAME
 
 ALERTS = tuple(BY_NAME)
-UNCERTAIN, STALLED, UNEXPLAINED, SILENT, ABNORMAL, DRIFTING = range(6)
+UNCERTAIN, STALLED, UNEXPLAINED, SILENT, ABNORMAL, DRIFTING = range(6)  # those that code singles out
 OUTLIVE_A_MODEL = (SILENT, DRIFTING)
 
 NO_PHASE = -1

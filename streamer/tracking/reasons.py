@@ -1,23 +1,26 @@
 """Why an alert is firing, in words."""
 
+import math
+from itertools import count
+
+import numpy as np
+
 from streamer.common.wording import duration
+from streamer.engine.alert_table import LEVELS, TIMERS
 from streamer.tracking.group import ModelGroup
 from streamer.tracking.kernel.alerts import Thresholds
 from streamer.tracking.kernel.rests import allowed_rest
 from streamer.tracking.kernel.scores import (
     IN_PHASE,
     NO_PROGRESS,
-    PATH_ENTROPY,
     PAUSED,
-    PHASE_ENTROPY,
     RESTLESS,
     STUCK,
-    SURPRISE,
+    level,
+    timer_start,
 )
 from streamer.tracking.kernel.state import Device
-from streamer.tracking.names import NO_PHASE, SILENT, STALLED, UNCERTAIN
-
-NO_LONGER_FITS = "if the device is well, the model or the scale no longer fits"
+from streamer.tracking.names import NO_PHASE, SILENT, STALLED
 
 
 def why(alert: int, device: Device, time: float, group: ModelGroup) -> str:
@@ -29,29 +32,34 @@ def why(alert: int, device: Device, time: float, group: ModelGroup) -> str:
         if device.gateway_down_since <= time:
             return "its gateway is reported offline"
         return f"no reading for {duration(time - device.last_heard)}"
-    if alert == UNCERTAIN:
-        return _why_uncertain(device, time, thresholds)
-    if alert == STALLED:
-        return _why_stalled(device, time, thresholds, phases[device.phase])
-    where = "" if device.phase == NO_PHASE else f" in {phases[device.phase]}"
-    return (
-        f"readings do not fit the model{where}: {device.surprise:.1f} bits of surprise a step, "
-        f"limit {thresholds.firing[SURPRISE]:.3g}; "
-        f"{NO_LONGER_FITS}"
+    phase = None if device.phase == NO_PHASE else phases[device.phase]
+    if alert == STALLED and (held_up := _how_held_up(device, time, thresholds, phases[device.phase])):
+        return held_up
+    return _furthest_over(alert, device, time, thresholds, phase)
+
+
+def _furthest_over(alert: int, device: Device, time: float, thresholds: Thresholds, phase: str | None) -> str:
+    """In the words that its row has for that score."""
+    levels = zip(LEVELS, (level(device, which) for which in count()), thresholds.firing, strict=False)
+    seconds = (time - timer_start(device, which) for which in count())
+    timers = zip(TIMERS, seconds, thresholds.timers[:, device.phase], strict=False)
+    found = [
+        (score, value, limit)
+        for (own, score), value, limit in (*levels, *timers)
+        if own == alert and score.why
+    ]
+    score, value, limit = max(found, key=lambda each: np.nan_to_num(each[1] - each[2], nan=-math.inf))
+    shown = duration if score.is_timer else float
+    return score.why.format(
+        score=shown(value),
+        limit=shown(limit),
+        lasted=duration(max(time - device.over_since[alert], 0.0)),
+        in_phase=f" in {phase}" if phase else "",
     )
 
 
-def _why_uncertain(device: Device, time: float, thresholds: Thresholds) -> str:
-    limits = {"phase": thresholds.firing[PHASE_ENTROPY], "path": thresholds.firing[PATH_ENTROPY]}
-    bits = {"phase": device.phase_entropy, "path": device.path_entropy}
-    kind = max(limits, key=lambda kind: bits[kind] - limits[kind])
-    lasted = duration(time - device.over_since[UNCERTAIN])
-    what = "which phase it is in" if kind == "phase" else "which way the cycle has gone"
-    entropy = f"{kind} entropy {bits[kind]:.2f} bits, limit {limits[kind]:.3g} bits"
-    return f"cannot tell {what}, for {lasted}: {entropy}"
-
-
-def _why_stalled(device: Device, time: float, thresholds: Thresholds, phase: str) -> str:
+def _how_held_up(device: Device, time: float, thresholds: Thresholds, phase: str) -> str | None:
+    """Several of a stall's timers may be over at once, and the one that says the most is told."""
     limits, held_for = thresholds.timers[:, device.phase], time - device.held_since
     rests, restless_for = thresholds.rests, time - device.restless_since
     if device.short_cycling_since <= time:
@@ -72,5 +80,4 @@ def _why_stalled(device: Device, time: float, thresholds: Thresholds, phase: str
     if not device.in_cycle or device.phase_since + limits[IN_PHASE] <= no_progress:
         limit = max(limits[IN_PHASE], 0 if device.in_cycle else allowed_rest(rests, device))
         return f"{phase} for {duration(time - device.phase_since)}, limit {duration(limit)}"
-    lasted = duration(time - device.peak_since)
-    return f"no progress in {phase} for {lasted}, limit {duration(limits[NO_PROGRESS])}"
+    return None

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from streamer.engine.alert_table import ENDS_FROM, ENDS_UNTIL, SLOTS
 from streamer.tracking.changes import Changes
 from streamer.tracking.commands import AcceptChange, ClearAbnormal, Teach
 from streamer.tracking.judging import Memories, allowances, last_fault_at, reached_by, with_allowance
-from streamer.tracking.kernel.scores import AT_REST, ENDS_FROM, slot_of_timer
-from streamer.tracking.kernel.state import SLOTS
+from streamer.tracking.kernel.scores import AT_REST, SLOT_OF_TIMER
 from streamer.tracking.names import ABNORMAL, DRIFTING
 from streamer.tracking.notes import NoteReader
 from streamer.tracking.rows import Rows
@@ -70,8 +70,9 @@ class Teacher:
         if is_open:
             memory.await_end(int(device.cycles), lesson.word, max(device.last_step, last_fault_at(device)))
             if is_good:  # if it has gone quiet, it has ended
-                ends = with_allowance(reached_by(device))[ENDS_FROM:]
-                device.allowed[ENDS_FROM:] = np.maximum(device.allowed[ENDS_FROM:], ends)
+                ends = [ENDS_FROM, ENDS_UNTIL]
+                allowed = with_allowance(reached_by(device))[ends]
+                device.allowed[ends] = np.maximum(device.allowed[ends], allowed)
             device.is_marked = lesson.word is not None
         if lesson.moves_baseline:
             self._notes.end_alert(row, DRIFTING, changes, why)
@@ -111,5 +112,5 @@ def without_features(cycle: int, started_at: float, ended_at: float) -> Signatur
 def of_a_rest(since: float, until: float) -> Signature:
     """For a stall between two cycles. Its number is no cycle's."""
     reached = np.full(SLOTS, -math.inf)
-    reached[slot_of_timer(AT_REST)] = until - since
+    reached[SLOT_OF_TIMER[AT_REST]] = until - since
     return Signature(-(2**40) - round(since), since, until, 0, np.zeros(0), reached)

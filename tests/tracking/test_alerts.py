@@ -5,8 +5,19 @@ import pytest
 
 from streamer import InputError
 from streamer.config import load_model
+from streamer.engine.alert_table import ALERT_TABLE, ENDS_FROM, ENDS_UNTIL, SCORES
 from tests.support.models import MACHINE, WASHER
 from tests.support.tracking import Device, seconds
+
+
+def test_stored_positions_keep_their_meaning():
+    alerts = ["uncertain", "stalled", "unexplained", "silent", "abnormal", "drifting"]
+    assert [alert.name for alert in ALERT_TABLE][:6] == alerts
+    slots = {score.name: score.slot for _, score in SCORES} | {"from": ENDS_FROM, "until": ENDS_UNTIL}
+    assert len(set(slots.values())) == len(SCORES) + 2
+    levels = {"phase_entropy": 0, "path_entropy": 2, "surprise": 4, "from": 14, "until": 15}
+    timers = ["no_progress", "in_phase", "stuck", "paused", "restless", "short_cycles", "at_rest"]
+    assert slots.items() >= (levels | dict(zip(timers, range(1, 14, 2), strict=True))).items()
 
 
 def test_uncertain_waits_out_its_time_and_says_why():

@@ -1,6 +1,7 @@
 """Readings, phases, entropy and alerts on one time axis."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -80,7 +81,7 @@ def _draw_phases(axes: Axes, days: Floats, phases: pd.Series, names: Sequence[st
 
 
 def _draw_alerts(axes: Axes, events: Sequence[Json], end: float) -> None:
-    for index, (name, colour) in enumerate(zip(ALERTS, ALERT_COLOURS, strict=True)):
+    for index, (name, colour) in enumerate(zip(ALERTS, cycle(ALERT_COLOURS))):
         changes = [*_days([event["time"] for event in events if event.get("alert") == name]), end]
         spans = [
             (fired, resolved - fired) for fired, resolved in zip(changes[::2], changes[1::2], strict=False)

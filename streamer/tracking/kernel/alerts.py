@@ -11,9 +11,9 @@ from streamer.tracking.kernel.scores import (
     ALERT_OF_LEVEL,
     ALERT_OF_TIMER,
     AT_REST,
+    SLOT_OF_LEVEL,
+    SLOT_OF_TIMER,
     level,
-    slot_of_level,
-    slot_of_timer,
     timer_start,
 )
 from streamer.tracking.kernel.state import ALERT_COUNT, Device
@@ -40,7 +40,7 @@ def due(thresholds: Thresholds, device: Device, alert: int) -> float:
     time = device.over_since[alert] + thresholds.lasting[alert]
     for timer in range(len(ALERT_OF_TIMER)):
         if ALERT_OF_TIMER[timer] == alert:
-            limit = max(thresholds.timers[timer, device.phase], device.allowed[slot_of_timer(timer)])
+            limit = max(thresholds.timers[timer, device.phase], device.allowed[SLOT_OF_TIMER[timer]])
             if timer == AT_REST:
                 limit = max(limit, allowed_rest(thresholds.rests, device))
             time = min(time, timer_start(device, timer) + limit)
@@ -69,7 +69,7 @@ def review(thresholds: Thresholds, output: OutputBuffer, device: Device, time: f
 def review_one(thresholds: Thresholds, output: OutputBuffer, device: Device, time: float, alert: int) -> None:
     limits, is_over = thresholds.resolving if device.firing[alert] else thresholds.firing, False
     for which in range(len(ALERT_OF_LEVEL)):
-        limit = max(limits[which], device.allowed[slot_of_level(which)])
+        limit = max(limits[which], device.allowed[SLOT_OF_LEVEL[which]])
         is_over |= ALERT_OF_LEVEL[which] == alert and level(device, which) > limit
     device.over_since[alert] = min(device.over_since[alert], time) if is_over else math.inf
     set_alert(output, device, time, alert, due(thresholds, device, alert) <= time)
@@ -92,10 +92,10 @@ def excuse(output: OutputBuffer, device: Device, time: float) -> None:
 def _raise_to_scores(slots: Floats, device: Device, time: float, alert: int, factor: float) -> None:
     for which in range(len(ALERT_OF_LEVEL)):
         if ALERT_OF_LEVEL[which] == alert:
-            _raise(slots, slot_of_level(which), level(device, which), factor)
+            _raise(slots, SLOT_OF_LEVEL[which], level(device, which), factor)
     for which in range(len(ALERT_OF_TIMER)):
         if ALERT_OF_TIMER[which] == alert:
-            _raise(slots, slot_of_timer(which), time - timer_start(device, which), factor)
+            _raise(slots, SLOT_OF_TIMER[which], time - timer_start(device, which), factor)
 
 
 @subroutine

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from streamer.engine import phases
+from streamer.engine.alert_table import ENDS_FROM, ENDS_UNTIL
 from streamer.engine.emitter import UNOBSERVED
 from streamer.engine.forward import LOG2_ALPHA, H, log_explained
 from streamer.jit.arrays import Floats, subroutine
@@ -22,7 +23,6 @@ from streamer.tracking.kernel.filtering import (
 )
 from streamer.tracking.kernel.output import ABANDONED, FINISHED, OutputBuffer
 from streamer.tracking.kernel.params import FaultStates, KernelParams
-from streamer.tracking.kernel.scores import ENDS_FROM, ENDS_UNTIL
 from streamer.tracking.kernel.state import Device
 from streamer.tracking.names import NO_PHASE
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamer.jit.arrays import Ints, Records, subroutine
 from streamer.jit.references import Matrices, Matrix, reader_of
-from streamer.tracking.kernel.state import DEVICE, TALLY_ROWS, Device
+from streamer.tracking.kernel.state import ALERT_COUNT, DEVICE, TALLY_ROWS, Device
 
 STARTED, FINISHED, ABANDONED, FIRING, RESOLVED, CLOSED, NEW_PHASE, NEW_BATCH, IMPOSSIBLE, STEP = range(10)
 SUSPECT, SIGNED = range(10, 12)  # for the judge: a cycle that is under way, and one that is about to end
@@ -15,7 +15,7 @@ NEW_RECIPE = 12  # a reading has named another
 
 NO_ALERT = -1
 CAPACITY = 1024
-MAX_NOTES_A_STEP = 32
+MAX_NOTES_A_STEP = 20 + 2 * ALERT_COUNT
 EVIDENCE_CAPACITY, MAX_EVIDENCE_A_STEP = 32, 8
 MICROSECOND = 1e-6  # the finest time that an event's id holds
 LIKELIEST_PHASES = 4

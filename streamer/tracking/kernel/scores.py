@@ -6,17 +6,21 @@ which it passes a threshold is known beforehand.
 
 import math
 
+from streamer.engine.alert_table import LEVELS, TIMERS
 from streamer.jit.arrays import subroutine
-from streamer.tracking.kernel.state import SLOTS, Device
-from streamer.tracking.names import NO_PHASE, STALLED, UNCERTAIN, UNEXPLAINED
+from streamer.tracking.kernel.state import Device
+from streamer.tracking.names import NO_PHASE, STALLED
 
-# What answers have allowed is stored by position, so a new level or timer goes at the end.
-PHASE_ENTROPY, PATH_ENTROPY, SURPRISE = range(3)
-ALERT_OF_LEVEL = (UNCERTAIN, UNCERTAIN, UNEXPLAINED)
-NO_PROGRESS, IN_PHASE, STUCK, PAUSED, RESTLESS, SHORT_CYCLES, AT_REST = range(7)
-ALERT_OF_TIMER = (STALLED,) * 7
-# The last two slots bound the lengths at which going quiet is a cycle's end. The first is negated.
-ENDS_FROM, ENDS_UNTIL = SLOTS - 2, SLOTS - 1
+LEVEL = {score.name: which for which, (_, score) in enumerate(LEVELS)}
+TIMER = {score.name: which for which, (_, score) in enumerate(TIMERS)}
+PHASE_ENTROPY, PATH_ENTROPY, SURPRISE = LEVEL["phase_entropy"], LEVEL["path_entropy"], LEVEL["surprise"]
+NO_PROGRESS, IN_PHASE, AT_REST = TIMER["no_progress"], TIMER["in_phase"], TIMER["at_rest"]
+STUCK, PAUSED = TIMER["stuck"], TIMER["paused"]
+RESTLESS, SHORT_CYCLES = TIMER["restless"], TIMER["short_cycles"]
+
+# Tuples of numbers, which compiled code can read.
+ALERT_OF_LEVEL, ALERT_OF_TIMER = (tuple(alert for alert, _ in own) for own in (LEVELS, TIMERS))
+SLOT_OF_LEVEL, SLOT_OF_TIMER = (tuple(score.slot for _, score in own) for own in (LEVELS, TIMERS))
 
 SURPRISE_WEIGHT = 0.25  # of the newest step in the mean: one wild reading counts for little
 MAX_SURPRISE = 1000.0  # bits, which an impossible reading counts for
@@ -27,19 +31,11 @@ def level(device: Device, which: int) -> float:
     """NaN where it does not apply."""
     if which == SURPRISE:
         return float(device.surprise)
-    if not device.in_cycle:
-        return math.nan
-    return float(device.phase_entropy if which == PHASE_ENTROPY else device.path_entropy)
-
-
-@subroutine
-def slot_of_level(which: int) -> int:
-    return 2 * which
-
-
-@subroutine
-def slot_of_timer(which: int) -> int:
-    return 2 * which + 1
+    if which == PHASE_ENTROPY and device.in_cycle:
+        return float(device.phase_entropy)
+    if which == PATH_ENTROPY and device.in_cycle:
+        return float(device.path_entropy)
+    return math.nan
 
 
 @subroutine
@@ -58,9 +54,11 @@ def timer_start(device: Device, which: int) -> float:
         return float(device.peak_since)
     if which == RESTLESS:
         return float(device.restless_since)
-    # Once the device has stalled both run, so going from one kind of hold-up to the other resolves nothing.
-    is_running = device.firing[STALLED] or device.is_paused == (which == PAUSED)
-    return float(device.held_since) if is_running else math.inf
+    if which in (STUCK, PAUSED):
+        # Once it has stalled both run, so going from one kind of hold-up to the other resolves nothing.
+        is_running = device.firing[STALLED] or device.is_paused == (which == PAUSED)
+        return float(device.held_since) if is_running else math.inf
+    return math.inf
 
 
 @subroutine

@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple, cast, get_type_hints
 
 import numpy as np
 
+from streamer.engine.alert_table import SLOTS
 from streamer.jit.arrays import Floats, Ints, Records
 from streamer.jit.records import Array, Index, record_type
 from streamer.tracking.names import ALERTS, NO_PHASE
@@ -17,7 +18,6 @@ from streamer.tracking.names import ALERTS, NO_PHASE
 RECENT_READINGS = 8
 ALERT_COUNT = len(ALERTS)
 EVENT_SLOTS = 3 + 2 * ALERT_COUNT  # a start and the two ends of a cycle, and both ends of each alert
-SLOTS = 16  # for levels and timers in turn
 
 
 class _Arrival:
