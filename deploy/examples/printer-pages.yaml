@@ -1,5 +1,5 @@
 # Printers whose page counter another program publishes, as {"pages": 10482, "timestamp": 1772442000}.
-# See docs/printers.md.
+# See docs/reference/printers.md.
 mqtt:
   url: mqtt://127.0.0.1:1883
 monitors:

@@ -1,4 +1,4 @@
-# Laser printers on Tasmota plugs. See docs/printers.md.
+# Laser printers on Tasmota plugs. See docs/reference/printers.md.
 mqtt:
   url: mqtt://127.0.0.1:1883
 monitors:

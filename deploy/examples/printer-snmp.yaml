@@ -1,4 +1,4 @@
-# Network printers without plugs, as `streamer init` would write them. See docs/printers.md.
+# Network printers without plugs, as `streamer init` would write them. See docs/reference/printers.md.
 price_per_kwh: 0.30
 snmp:
   overrides: # the others take the community `public`

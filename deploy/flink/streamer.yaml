@@ -1,4 +1,4 @@
-# For the Flink Kubernetes operator. See docs/cluster.md.
+# For the Flink Kubernetes operator. See docs/operating/cluster.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -29,7 +29,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, device: hall, alert: stalled, phase: ready, severity: warning}
             exp_annotations:
               summary: hall (office) has stalled in ready.
-              runbook: docs/metrics.md#stalled
+              runbook: docs/operating/alerts.md#stalled
       - {alertname: StreamerDeviceStalled, eval_time: 2m, exp_alerts: []}
       - {alertname: StreamerDeviceSilent, eval_time: 1m, exp_alerts: []}
       - alertname: StreamerDeviceSilent
@@ -38,7 +38,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, device: hall, alert: silent, severity: warning}
             exp_annotations:
               summary: hall (office) has stopped reporting.
-              runbook: docs/metrics.md#silent
+              runbook: docs/operating/alerts.md#silent
       - {alertname: StreamerDeviceSilent, eval_time: 3m, exp_alerts: []}
       - {alertname: StreamerDeviceUnexplained, eval_time: 2m, exp_alerts: []}
       - alertname: StreamerDeviceUnexplained
@@ -47,7 +47,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, device: hall, alert: unexplained, phase: ready, severity: warning}
             exp_annotations:
               summary: The readings of hall (office) do not fit its model.
-              runbook: docs/metrics.md#unexplained
+              runbook: docs/operating/alerts.md#unexplained
       - {alertname: StreamerDeviceUnexplained, eval_time: 4m, exp_alerts: []}
       - {alertname: StreamerDeviceUncertain, eval_time: 3m, exp_alerts: []}
       - alertname: StreamerDeviceUncertain
@@ -56,7 +56,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, device: hall, alert: uncertain, phase: ready, severity: info}
             exp_annotations:
               summary: The phase of hall (office) is unclear.
-              runbook: docs/metrics.md#uncertain
+              runbook: docs/operating/alerts.md#uncertain
       - {alertname: StreamerDeviceUncertain, eval_time: 5m, exp_alerts: []}
       - {alertname: StreamerDeviceAbnormal, eval_time: 4m, exp_alerts: []}
       - alertname: StreamerDeviceAbnormal
@@ -65,7 +65,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, device: hall, alert: abnormal, phase: ready, severity: warning}
             exp_annotations:
               summary: The cycles of hall (office) are abnormal.
-              runbook: docs/metrics.md#abnormal
+              runbook: docs/operating/alerts.md#abnormal
       - {alertname: StreamerDeviceAbnormal, eval_time: 6m, exp_alerts: []}
       - {alertname: StreamerDeviceDrifting, eval_time: 5m, exp_alerts: []}
       - alertname: StreamerDeviceDrifting
@@ -74,7 +74,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, device: hall, alert: drifting, severity: info}
             exp_annotations:
               summary: hall (office) has drifted from its baseline.
-              runbook: docs/metrics.md#drifting
+              runbook: docs/operating/alerts.md#drifting
       - {alertname: StreamerDeviceDrifting, eval_time: 7m, exp_alerts: []}
 
   - name: a device alert is held while the daemon is down, and one that had resolved stays so
@@ -93,14 +93,14 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, device: hall, alert: stalled, phase: ready, severity: warning}
             exp_annotations:
               summary: hall (office) has stalled in ready.
-              runbook: docs/metrics.md#stalled
+              runbook: docs/operating/alerts.md#stalled
       - alertname: StreamerDeviceStalled
         eval_time: 22m
         exp_alerts:
           - exp_labels: {job: streamer, instance: a, monitor: office, device: hall, alert: stalled, phase: ready, severity: warning}
             exp_annotations:
               summary: hall (office) has stalled in ready.
-              runbook: docs/metrics.md#stalled
+              runbook: docs/operating/alerts.md#stalled
       - {alertname: StreamerDeviceUncertain, eval_time: 4m, exp_alerts: []}
       - {alertname: StreamerDeviceStalled, eval_time: 23m, exp_alerts: []}
 
@@ -130,7 +130,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, severity: critical}
             exp_annotations:
               summary: Prometheus cannot scrape streamer, so it hears of no new device alert.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
       - {alertname: StreamerDown, eval_time: 6m, exp_alerts: []}
 
   - name: a daemon that is no target at all fires
@@ -145,7 +145,7 @@ tests:
           - exp_labels: {job: streamer, severity: critical}
             exp_annotations:
               summary: Prometheus cannot scrape streamer, so it hears of no new device alert.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
 
   - name: a lost source fires, and a restart of it does not
     interval: 1m
@@ -160,7 +160,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, source: home_assistant, severity: critical}
             exp_annotations:
               summary: streamer cannot follow a source of readings, so its devices are not watched.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
 
   - name: a lost broker fires, and a reconnection does not
     interval: 1m
@@ -176,7 +176,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, severity: critical}
             exp_annotations:
               summary: streamer is not connected to its broker, so no device is watched.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
       - {alertname: StreamerBrokerLost, eval_time: 6m, exp_alerts: []}
 
   - name: a fourth restart fires
@@ -192,7 +192,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, severity: critical}
             exp_annotations:
               summary: streamer has restarted 4 times in 15 minutes.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
       - {alertname: StreamerRestarting, eval_time: 20m, exp_alerts: []}
 
   - name: a lasting backlog fires, and catching up after a restart does not
@@ -209,7 +209,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, severity: warning}
             exp_annotations:
               summary: The broker has held a backlog for streamer for 6m 30s.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
 
   - name: stuck events fire, but not those that flow or wait for a lost broker
     interval: 1m
@@ -234,7 +234,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, severity: warning}
             exp_annotations:
               summary: The broker is not taking streamer's events, and 8 are waiting.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
 
   - name: a refused event fires while others flow
     interval: 1m
@@ -250,7 +250,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, severity: warning}
             exp_annotations:
               summary: The broker is not taking streamer's events, and 2 are waiting.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
 
   - name: a refused reload fires until a good one
     interval: 1m
@@ -265,7 +265,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, severity: warning}
             exp_annotations:
               summary: streamer refused a changed config or model, and would not start with it.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
       - {alertname: StreamerReloadRefused, eval_time: 7m, exp_alerts: []}
 
   - name: a wrong path fires, and duplicates or a few bad messages do not
@@ -289,7 +289,7 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, severity: warning}
             exp_annotations:
               summary: office rejects more messages than it reads.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
 
   - name: the first device turned away fires
     interval: 1m
@@ -304,5 +304,5 @@ tests:
           - exp_labels: {job: streamer, instance: a, monitor: office, reason: too_many_devices, severity: warning}
             exp_annotations:
               summary: office has reached max_devices, and ignores new devices.
-              runbook: docs/deploy.md#alert-rules
+              runbook: docs/operating/deploy.md#alert-rules
       - {alertname: StreamerTooManyDevices, eval_time: 20m, exp_alerts: []}

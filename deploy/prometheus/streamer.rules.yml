@@ -13,7 +13,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.device }} ({{ $labels.monitor }}) has stalled in {{ $labels.phase }}."
-          runbook: docs/metrics.md#stalled
+          runbook: docs/operating/alerts.md#stalled
 
       - alert: StreamerDeviceSilent
         expr: device:streamer_alert:held{alert="silent"}
@@ -21,7 +21,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.device }} ({{ $labels.monitor }}) has stopped reporting."
-          runbook: docs/metrics.md#silent
+          runbook: docs/operating/alerts.md#silent
 
       - alert: StreamerDeviceAbnormal
         expr: device:streamer_alert:held{alert="abnormal"}
@@ -29,7 +29,7 @@ groups:
           severity: warning
         annotations:
           summary: "The cycles of {{ $labels.device }} ({{ $labels.monitor }}) are abnormal."
-          runbook: docs/metrics.md#abnormal
+          runbook: docs/operating/alerts.md#abnormal
 
       - alert: StreamerDeviceDrifting
         expr: device:streamer_alert:held{alert="drifting"}
@@ -37,7 +37,7 @@ groups:
           severity: info
         annotations:
           summary: "{{ $labels.device }} ({{ $labels.monitor }}) has drifted from its baseline."
-          runbook: docs/metrics.md#drifting
+          runbook: docs/operating/alerts.md#drifting
 
       - alert: StreamerDeviceUnexplained
         expr: device:streamer_alert:held{alert="unexplained"}
@@ -45,7 +45,7 @@ groups:
           severity: warning
         annotations:
           summary: "The readings of {{ $labels.device }} ({{ $labels.monitor }}) do not fit its model."
-          runbook: docs/metrics.md#unexplained
+          runbook: docs/operating/alerts.md#unexplained
 
       - alert: StreamerDeviceUncertain
         expr: device:streamer_alert:held{alert="uncertain"}
@@ -53,7 +53,7 @@ groups:
           severity: info
         annotations:
           summary: "The phase of {{ $labels.device }} ({{ $labels.monitor }}) is unclear."
-          runbook: docs/metrics.md#uncertain
+          runbook: docs/operating/alerts.md#uncertain
 
   - name: streamer-daemon
     rules:
@@ -64,7 +64,7 @@ groups:
           severity: critical
         annotations:
           summary: Prometheus cannot scrape streamer, so it hears of no new device alert.
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules
 
       # Longer than a restart of Home Assistant.
       - alert: StreamerSourceLost
@@ -74,7 +74,7 @@ groups:
           severity: critical
         annotations:
           summary: streamer cannot follow a source of readings, so its devices are not watched.
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules
 
       - alert: StreamerBrokerLost
         expr: streamer_mqtt_connected == 0
@@ -83,7 +83,7 @@ groups:
           severity: critical
         annotations:
           summary: streamer is not connected to its broker, so no device is watched.
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules
 
       # A daemon that fails soon after each start may never be down for two minutes together.
       - alert: StreamerRestarting
@@ -92,7 +92,7 @@ groups:
           severity: critical
         annotations:
           summary: "streamer has restarted {{ $value }} times in 15 minutes."
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules
 
       - alert: StreamerBehind
         expr: streamer_backlog_seconds > 60
@@ -101,7 +101,7 @@ groups:
           severity: warning
         annotations:
           summary: "The broker has held a backlog for streamer for {{ $value | humanizeDuration }}."
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules
 
       # A busy fleet nearly always has an event on its way, so the sign is a refusal, or a count that never falls.
       - alert: StreamerEventsStuck
@@ -113,7 +113,7 @@ groups:
           severity: warning
         annotations:
           summary: "The broker is not taking streamer's events, and {{ $value }} are waiting."
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules
 
       - alert: StreamerReloadRefused
         expr: streamer_last_reload_successful == 0
@@ -122,7 +122,7 @@ groups:
           severity: warning
         annotations:
           summary: streamer refused a changed config or model, and would not start with it.
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules
 
       # Retained and repeated messages are normal after a reconnection, and the cap has its own alert.
       - alert: StreamerRejectingMessages
@@ -134,7 +134,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.monitor }} rejects more messages than it reads."
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules
 
       - alert: StreamerTooManyDevices
         expr: increase(streamer_rejected_total{reason="too_many_devices"}[15m]) > 0
@@ -142,4 +142,4 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.monitor }} has reached max_devices, and ignores new devices."
-          runbook: docs/deploy.md#alert-rules
+          runbook: docs/operating/deploy.md#alert-rules

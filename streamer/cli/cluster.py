@@ -129,7 +129,9 @@ def _check_files(files: list[Path]) -> None:
 
 def _check_flink() -> None:
     if not find_spec("pyflink"):
-        raise InputError("this needs the extra `cluster`, in an environment of its own; see docs/cluster.md")
+        raise InputError(
+            "this needs the extra `cluster`, in its own environment; see docs/operating/cluster.md"
+        )
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         raise InputError("Flink needs Java 17, on PATH or in JAVA_HOME")
 

@@ -1,4 +1,4 @@
-"""What a printer without a plug is assumed to draw. docs/printers.md gives the source of each figure."""
+"""What a printer without a plug is assumed to draw. docs/reference/printers.md gives the sources."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""The config file. docs/config.md explains its keys."""
+"""The config file. docs/reference/config.md explains its keys."""
 
 from streamer.config.connections import DEFAULT_PORTS, Http, Mqtt, split_address
 from streamer.config.file import Config, History, load_config, load_with_models

@@ -1,4 +1,4 @@
-"""The keys of a model file. docs/models.md explains them."""
+"""The keys of a model file. docs/reference/models.md explains them."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 

@@ -1,4 +1,4 @@
-"""The keys of a model file's `verdict`. docs/models.md explains them."""
+"""The keys of a model file's `verdict`. docs/reference/models.md explains them."""
 
 from typing import Annotated, Any, Literal
 

@@ -5,7 +5,7 @@ A weight stands for a set of state paths, with total probability p and entropy H
     (m, g, e)    where  p = m 2^e,  g = m (H - log2 m),  and e is a whole number
 
 `times` extends the paths and `plus` merges two sets. Neither takes a logarithm, and since each
-weight has its own exponent, a state at 1e-2000 is as exact as one at 0.5. See docs/method.md.
+weight has its own exponent, a state at 1e-2000 is as exact as one at 0.5. See docs/internals/method.md.
 The three parts are floats, or SIMD vectors that hold eight weights at once.
 """
 

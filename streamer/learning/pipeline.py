@@ -1,4 +1,4 @@
-"""`learn`: from a raw recording to a calibrated model. See docs/learning.md."""
+"""`learn`: from a raw recording to a calibrated model. See docs/internals/learning.md."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""When a printer should sleep. See docs/sleep.md."""
+"""When a printer should sleep. See docs/internals/sleep.md."""
 
 from streamer.power.distributions import Exponential, Gamma, Lognormal, Lomax, Mixture, Observed, Weibull
 from streamer.power.energy import Printer, SleepMode

@@ -1,1 +1,1 @@
-"""All that is kept on disk, and the only SQL. docs/operations.md describes the format."""
+"""All that is kept on disk, and the only SQL. docs/internals/storage.md describes the format."""

@@ -22,7 +22,7 @@ _DETAILS = frozenset(DETAIL.names or ())
 
 
 class Status(TypedDict):
-    """A replay's line or a status message, but for `events`. docs/replay.md explains the fields."""
+    """A replay's line or a status message, but for `events`. See docs/reference/outputs.md."""
 
     time: str | None
     device: str

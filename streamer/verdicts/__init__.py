@@ -1,1 +1,1 @@
-"""Whether a cycle was healthy, from a memory of cycles. It is plain NumPy: see docs/verdicts.md."""
+"""Whether a cycle was healthy, from a memory of cycles. It is plain NumPy: see docs/internals/verdicts.md."""

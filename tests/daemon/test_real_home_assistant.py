@@ -33,7 +33,7 @@ MONITORS = [
 
 
 def documented_automation(root):
-    section = (root / "docs" / "home-assistant-entities.md").read_text().split("## Automations")[1]
+    section = (root / "docs/reference/home-assistant.md").read_text().split("## Automations")[1]
     return {"id": "done"} | yaml.safe_load(section.split("```")[1].removeprefix("yaml"))
 
 

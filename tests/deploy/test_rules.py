@@ -31,7 +31,7 @@ def test_every_alert_has_a_runbook():
         page, anchor = rule["annotations"]["runbook"].split("#")
         headings = re.findall(r"^#+ (.*)", (ROOT / page).read_text(), re.MULTILINE)
         assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
-        assert f"`{name}`" in (ROOT / "docs/deploy.md").read_text()
+        assert f"`{name}`" in (ROOT / "docs/operating/deploy.md").read_text()
 
 
 def test_alertmanager_accepts_its_config():

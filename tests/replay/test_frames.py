@@ -18,7 +18,7 @@ from streamer.inputs.files.frames import read_frame
 from tests.learning.appliances import EPOCH, LONG, cycle, history
 from tests.support.machines import Machine
 
-PAGE = Path(__file__).parents[2] / "docs" / "evaluate.md"
+PAGE = Path(__file__).parents[2] / "docs/guides/analyst.md"
 TIMES = pd.date_range("2026-03-29 01:59:58.5", periods=4, freq="s", tz="Europe/Berlin")  # the clocks change
 
 

@@ -1,4 +1,4 @@
-"""A trial in figures, which are its JSON. docs/evaluate.md explains them."""
+"""A trial in figures, which are its JSON. docs/guides/analyst.md explains them."""
 
 import math
 from collections import Counter

@@ -1,1 +1,1 @@
-"""`streamer import`: an export gives devices their past cycles and a model. See docs/import.md."""
+"""`streamer import`: an export gives devices their past cycles and a model. See docs/operating/history.md."""

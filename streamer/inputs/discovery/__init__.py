@@ -1,1 +1,1 @@
-"""`streamer init`: from what a broker carries to a first config. docs/plugs.md lists what it knows."""
+"""`streamer init`: from what a broker carries to a first config. See docs/reference/messages.md."""

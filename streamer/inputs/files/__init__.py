@@ -1,4 +1,4 @@
-"""Recording files, as users have them, to readings in order of time. See docs/recordings.md."""
+"""Recording files, as users have them, to readings in order of time. See docs/reference/recordings.md."""
 
 from streamer.inputs.files.columns import find_column, find_time_column
 from streamer.inputs.files.files import read_tables

@@ -1,1 +1,1 @@
-"""Network printers, polled by SNMP. See docs/printers.md."""
+"""Network printers, polled by SNMP. See docs/reference/printers.md."""

@@ -1,1 +1,1 @@
-"""Home Assistant's MQTT discovery. docs/home-assistant-entities.md describes what it shows."""
+"""Home Assistant's MQTT discovery. docs/reference/home-assistant.md describes what it shows."""

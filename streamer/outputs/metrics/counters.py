@@ -12,7 +12,7 @@ from streamer.tracking.changes import Changes, Rejection
 from streamer.tracking.readings import AT_QOS_0, GUESSED_TIME
 
 VERDICTS = {False: "healthy", True: "abnormal", None: "none"}
-QOS_0_NOTE = "the broker does not keep these while streamer is away, unless it is set to; see docs/deploy.md"
+QOS_0_NOTE = "a broker keeps these while streamer is away only if set to; see docs/operating/brokers.md"
 
 
 class IngestCounters:

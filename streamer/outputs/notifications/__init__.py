@@ -1,4 +1,4 @@
-"""Messages for people. docs/notifications.md describes them.
+"""Messages for people. docs/operating/notifications.md describes them.
 
 the event log -> Selection -> Notice -> Digest -> Message -> Sender, and then the cursor moves
 """

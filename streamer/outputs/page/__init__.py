@@ -1,1 +1,1 @@
-"""The page at `/`, and the JSON behind it. See docs/page.md and docs/api.md."""
+"""The page at `/`, and the JSON behind it. See docs/operating/page.md and docs/reference/api.md."""

@@ -1,4 +1,4 @@
-"""The daemon's printers, ranked by the energy that they waste. See docs/printers.md."""
+"""The daemon's printers, ranked by the energy that they waste. See docs/reference/printers.md."""
 
 import math
 import time

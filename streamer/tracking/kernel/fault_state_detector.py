@@ -1,7 +1,7 @@
 """Cycles of a model with fault states, whose posterior itself says when one starts, sticks and ends.
 
 Beside its chains, such a model has states for a device that is stuck, paused, or idle after giving up,
-and transitions that lead from the end or a pause to a new start. See docs/learning.md.
+and transitions that lead from the end or a pause to a new start. See docs/internals/learning.md.
 """
 
 import math

@@ -220,11 +220,11 @@ def test_an_unknown_device_is_not_found(office):
 
 
 def test_every_field_is_documented(bench):
-    docs = Path(__file__).parents[3] / "docs"
+    docs = Path(__file__).parents[3] / "docs/reference"
     words = set(
         re.findall(
             r"\w+",
-            " ".join((docs / f"{name}.md").read_text() for name in ("api", "replay", "history", "metrics")),
+            " ".join((docs / f"{name}.md").read_text() for name in ("api", "outputs", "printers")),
         )
     )
 
