@@ -38,19 +38,21 @@ def distinct_model(number):
 
 
 @contextmanager
-def daemon_with_own_models(broker, folder, devices):
-    daemon = Daemon(folder / "daemon", [rig.PLUGS], mqtt={"url": broker.url})
-    with closing(Bench(daemon.folder).start(rig.PLUGS)) as bench:
-        bench.deliver(*(message(f"plugs/d{n}", {"time": FIRST_READING, "power": 0}) for n in range(devices)))
+def daemon_with_own_models(broker, folder, devices, plugs=rig.PLUGS, since=FIRST_READING, **config):
+    daemon = Daemon(folder / "daemon", [plugs], **{"mqtt": {"url": broker.url}} | config)
+    with closing(Bench(daemon.folder)) as bench:
+        bench.host_step = since - bench.time()
+        topics = [plugs["topic"].format(device=f"d{number}") for number in range(devices)]
+        bench.start(plugs).deliver(*(message(topic, {"time": since, "power": 0}) for topic in topics))
         monitor = bench.pipeline.monitors["plugs"]
         registry = ModelRegistry(bench.store, "plugs", monitor.log.meaning)
         for name, state in monitor.trainer.states.items():
             with bench.store.transaction():
-                state.first_heard = FIRST_READING - 30 * 86400
+                state.first_heard = since - 30 * 86400
                 number = registry.add_model(state, distinct_model(state.id), 0, "", bench.time())
                 monitor.obey(RestoreModel(name, number), bench.pipeline.connected_clock.latest())
         bench.pipeline.close()
-    daemon.configure([rig.PLUGS])
+    daemon.configure([plugs])
     try:
         yield daemon.start()
     finally:

@@ -41,6 +41,9 @@ PLUGS |= {"alerts": {"silent": {"after": "1h"}}}
 
 
 def packet(topic, payload, number=0):
+    """At QoS 0 if its number is None."""
+    if number is None:
+        return mqtt5.PublishPacket(topic, payload.encode()).write()
     qos = mqtt5.QoS.AT_LEAST_ONCE
     return mqtt5.PublishPacket(topic, payload.encode(), qos=qos, packet_id=number % 65535 + 1).write()
 
@@ -96,7 +99,14 @@ def daemon_on(broker, folder, *others, model=None, protocol="auto"):
 
 
 def cpu_seconds(process):
-    return sum(psutil.Process(process.pid).cpu_times()[:2])
+    """Of all its threads, to the nanosecond."""
+    return time.clock_gettime(~process.pid << 3 | 2)  # what clock_getcpuclockid(3) gives on Linux
+
+
+def family(process):
+    """With its children, such as the process that learns."""
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
 
 
 def megabytes(process):
