@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from streamer.common.clock import Clock
+from streamer.common.waking import Wakeup
 from streamer.config import Config, Monitor
 from streamer.daemon.leftovers import close_monitor
 from streamer.daemon.pace import UntimedPace
@@ -65,6 +66,7 @@ class Pipeline:
         self._births, self._scrubber = Births(store.fact), Scrubber(store)
         self._life = SparkplugLife(store)
         self._clock_saved_at = self._trimmed_at = -TRIM_EVERY
+        self.job_is_due, self.house_needs_keeping = Wakeup(), Wakeup()
 
     def _sinks(self, monitor: str, devices: DeviceStore, *, may_have_a_past: bool = False) -> list[Sink]:
         """Beside the reading log and the checkpoints, which each MonitorPipeline has."""
@@ -151,6 +153,7 @@ class Pipeline:
         if monitor := self.monitors.get(job.monitor.name):
             with self._transaction():
                 monitor.finish(job, result, self.now(monitor))
+            self.house_needs_keeping.set()  # more readings may have waited for it
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -182,6 +185,7 @@ class Pipeline:
             self.filters = self._decoder.filters
             self.store.set_fact("filters", sorted({*self.store.fact("filters", []), *self.filters}))
         self.refresh_statuses()
+        self.job_is_due.set()
 
     def _start(self, config: Monitor, model: Model | None) -> MonitorPipeline:
         monitor = MonitorPipeline(
@@ -197,6 +201,7 @@ class Pipeline:
             self.advisors[config.name] = advisor
         if monitor.trainer:
             monitor.trainer.on_progress = functools.partial(self.outbox.refresh_status, config.name)
+            monitor.trainer.on_job = self.job_is_due.set
         monitor.start(sinks, self.now(monitor))
         for name in sorted(set(monitor.table) - set(config.devices)) if is_asked else ():
             monitor.obey(Retire(name), self.now(monitor))

@@ -11,6 +11,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from streamer.common.logs import log
+from streamer.common.waking import until_next_second
 from streamer.config import load_with_models
 from streamer.daemon.intake import SourceIntake
 from streamer.daemon.pipeline import Pipeline
@@ -34,7 +35,6 @@ from streamer.tracking.table import DeviceTable
 
 LAST_EVENTS_SECONDS = 2.0
 BEHIND_AFTER = 1.0
-HOUSEKEEPING_EVERY = 0.25
 NEED_A_RESTART = ("mqtt", "http", "state_dir")
 
 
@@ -171,7 +171,10 @@ class Service:
 
     async def _keep_house(self) -> None:
         while True:
-            await asyncio.sleep(0.001 if self._pipeline.keep_house() else HOUSEKEEPING_EVERY)
+            if self._pipeline.keep_house():
+                await asyncio.sleep(0.001)
+            else:  # nothing wakes it for another process's commands
+                await self._pipeline.house_needs_keeping.wait(until_next_second())
 
     async def _announce(self, client_id: str) -> None:
         from streamer.outputs.home_assistant.announcer import Announcer

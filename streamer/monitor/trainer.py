@@ -46,6 +46,7 @@ class Trainer:
         self.states = self._registry.states()
         self._jobs = {name: None for name, state in self.states.items() if state.has_job}  # in order
         self.on_progress: Callable[[str], None] = lambda _: None
+        self.on_job: Callable[[], None] = lambda: None
         self._enrol(list(devices.ids))
 
     def _enrol(self, names: list[str]) -> None:
@@ -160,6 +161,7 @@ class Trainer:
         state.has_job, state.job_time, state.job_cycles = True, time, cycles
         self._registry.save(state)
         self._jobs[state.name] = None
+        self.on_job()
 
     def _guidance(self, name: str) -> str:
         return self._monitor.guidance(name, self._preferences.of(name).kind)

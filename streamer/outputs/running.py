@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
 
+from streamer.common.waking import Wakeup
 from streamer.config.shifts import Shifts
 from streamer.monitor.pipeline import MonitorPipeline
 from streamer.outputs.arrivals import Arrivals
@@ -24,6 +25,7 @@ class Running(Protocol):
     events: EventLog
     outbox: Outbox
     shifts: Shifts | None
+    house_needs_keeping: Wakeup  # once a command is queued
 
     @property
     def monitors(self) -> Mapping[str, MonitorPipeline]: ...

@@ -8,10 +8,10 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from streamer.common.waking import Wakeup, until_next_second
 from streamer.config import Mqtt
 from streamer.inputs.mqtt.link import Endpoint, Message, Will
 from streamer.inputs.payloads.topics import as_level
@@ -47,7 +47,8 @@ class Announcer:
         self._said_online: bool | None = None
         self._may_be_retained: set[str] = set(store.fact(ANNOUNCED, []))
         self._is_complete = False  # nothing else is retained, and nothing was refused
-        self._has_started = asyncio.Event()  # Home Assistant has
+        self._has_started = False  # Home Assistant has
+        self._wake = Wakeup()
 
     async def run(self, endpoint: Endpoint, refused: Counter[str]) -> None:
         """Until it is cancelled. It adds its refusals to `refused`."""
@@ -66,8 +67,8 @@ class Announcer:
                 topics = self._birth_topics + ([self._commands.filter] if self._commands else [])
                 await self._publisher.subscribe(topics, self._on_message)
                 self._start_afresh()
-            if self._has_started.is_set():
-                self._has_started.clear()
+            if self._has_started:
+                self._has_started = False
                 self._start_afresh()
                 self._daemon.refresh_statuses()
             before = self._announced
@@ -78,9 +79,7 @@ class Announcer:
                 word = b"online" if is_online else b"offline"
                 self._said_online = is_online if await self._retain([(self._availability, word)]) else None
             was_refused = not (self._is_complete and has_summarised) or self._said_online is None
-            with suppress(TimeoutError):
-                async with asyncio.timeout(RETRY_SECONDS if was_refused else COMPARE_EVERY):
-                    await self._has_started.wait()
+            await self._wake.wait(RETRY_SECONDS if was_refused else until_next_second())
 
     async def _repeat_states(self, announced: list[Device], before: dict[Device, Description]) -> None:
         if not await self._publisher.retains():
@@ -100,7 +99,8 @@ class Announcer:
     def _on_message(self, message: Message) -> None:
         if message.topic in self._birth_topics:
             if message.payload == b"online" and not message.retain:
-                self._has_started.set()
+                self._has_started = True
+                self._wake.set()
         elif self._commands:
             self._commands.on_message(message)
 

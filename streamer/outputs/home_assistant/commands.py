@@ -34,6 +34,7 @@ class CommandListener:
                 for alert in alerts:
                     if alert.judged != "false":
                         enqueue(self._daemon.store, name, JudgeAlert(device, alert.id, is_real=False))
+            self._daemon.house_needs_keeping.set()
 
     def _ignore(self, message: Message, cause: str) -> None:
         self._faults.report(cause, "command ignored", topic=message.topic, cause=cause)

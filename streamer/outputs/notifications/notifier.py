@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from streamer.common.logs import RepeatedFaults, log
+from streamer.common.waking import until_next_second
 from streamer.config.notifications import Channel
 from streamer.outputs.notifications.message import Message
 from streamer.outputs.notifications.queue import ChannelQueue
@@ -16,7 +17,7 @@ from streamer.outputs.notifications.senders import DeliveryError, Sender
 from streamer.outputs.running import Running
 from streamer.store import channels
 
-POLL_EVERY = 0.25
+POLL_EVERY = 0.25  # while news waits
 GIVE_UP_AFTER = 300.0  # on one try, which may take several requests, whatever the service's own time-outs
 
 
@@ -36,7 +37,7 @@ class Courier:
             if message := self.queue.next_message(has_backlog=has_backlog()):
                 await self._deliver(message)
             else:
-                await asyncio.sleep(POLL_EVERY)
+                await asyncio.sleep(POLL_EVERY if self.queue.waiting_seconds() else until_next_second())
 
     async def _deliver(self, message: Message) -> None:
         self.is_sending = True

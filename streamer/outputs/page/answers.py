@@ -50,7 +50,9 @@ async def answer(daemon: Running, document: Any) -> bool:
             enqueue(database, name, command)
             return True
 
-    return await asyncio.to_thread(store)
+    is_queued = await asyncio.to_thread(store)
+    daemon.house_needs_keeping.set()
+    return is_queued
 
 
 def _parsed(document: Any) -> tuple[str, Command]:
