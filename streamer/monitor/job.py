@@ -36,7 +36,7 @@ def _past(job: TrainingJob) -> Past:
     state = job.state
     with opened_beside(job.state_dir) as database:
         registry = ModelRegistry(database, job.monitor.name, job.meaning)
-        entries = read_entries(database, job.meaning, {state.device: -math.inf})[state.device]
+        entries = read_entries(database, job.meaning, {state.device: -math.inf}, job.tail)[state.device]
         if state.job_time == state.past_until:  # that past waits for this job, so the log lacks it
             entries = np.vstack(
                 [entries, *map(_as_entries, held_for(database, job.monitor.name, state.name))]

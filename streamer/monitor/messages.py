@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamer.config import Monitor
+from streamer.store.entries import Tail
 from streamer.store.models import TrainingState
 
 RETRY_SECONDS, RETRY_CYCLES = 6 * 3600.0, 5  # after a failure
@@ -16,6 +17,7 @@ class TrainingJob:
     monitor: Monitor
     meaning: str  # of its readings in the log
     state: TrainingState
+    tail: Tail  # its own part of the log's
     kind: str | None = None  # if an operator has given it
     is_guided_anew: bool = False  # its kind or least power has changed since the last job
 

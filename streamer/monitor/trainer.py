@@ -169,9 +169,9 @@ class Trainer:
     def next_job(self) -> TrainingJob | None:
         for name in self._jobs:
             state, kind = replace(self.states[name]), self._preferences.of(name).kind
-            is_guided_anew = self.is_guided_anew(name)
+            meaning, tail = self._readings.meaning, self._readings.tail_of([state.device])
             return TrainingJob(
-                self._folder, self._monitor, self._readings.meaning, state, kind, is_guided_anew
+                self._folder, self._monitor, meaning, state, tail, kind, self.is_guided_anew(name)
             )
         return None
 

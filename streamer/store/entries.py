@@ -8,7 +8,7 @@ import math
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,17 @@ def tail_type(meaning: str) -> np.dtype[Any]:
 
 # A row of the tail is one moment, and the entries that came at it.
 MOMENT = np.dtype([(name, "<f8") for name in ("time", "connected", "began", "ended", "resumed", "lost")])
+
+
+class Tail(NamedTuple):
+    records: Records  # of `tail_type`
+    positions: Ints  # of each one's row
+
+    def of(self, devices: Sequence[int]) -> "Tail":
+        """Without their rejected entries."""
+        own = np.flatnonzero(np.isin(self.records["device"], devices))
+        own = own[~np.isnan(self.records["entry"][own, TAG])]
+        return Tail(self.records[own], self.positions[own])
 
 
 def are_readings(entries: Floats) -> Bools:
@@ -135,29 +146,32 @@ def last_chunk_position(database: Database, device: int, meaning: int) -> int:
     return int(database.value(query, device, meaning) or 0)
 
 
-def joined_rows(rows: Iterable[tuple[int, bytes]], meaning: str) -> tuple[Records, Any]:
-    """The entries of these rows of the tail, and the position of each."""
+def joined_rows(rows: Iterable[tuple[int, bytes]], meaning: str) -> Tail:
     positions, parts = [], []
     for position, data in rows:
         positions.append(position)
         parts.append(data[MOMENT.itemsize :])
     counts = np.array([len(part) for part in parts], np.int64) // tail_type(meaning).itemsize
-    return np.frombuffer(b"".join(parts), tail_type(meaning)), np.repeat(
-        np.array(positions, np.int64), counts
-    )
+    records = np.frombuffer(b"".join(parts), tail_type(meaning))
+    return Tail(records, np.repeat(np.array(positions, np.int64), counts))
 
 
-def read_entries(database: Database, meaning: str, since: dict[int, float]) -> dict[int, Floats]:
-    """Each of these devices' entries in order of arrival, from a little before its time in `since`."""
+def read_entries(
+    database: Database, meaning: str, since: dict[int, float], tail: Tail | None = None
+) -> dict[int, Floats]:
+    """Each of these devices' entries in order of arrival, from a little before its time in `since`.
+
+    A `tail` of theirs must have been taken before the database was opened.
+    """
     term, meanings = database.known_term(meaning), readable_meanings(database, meaning)
-    query = "SELECT position, data FROM log_tail WHERE meaning = ? ORDER BY id"
-    tail, positions = joined_rows(database.execute(query, (term,)), meaning)
-    wanted = np.flatnonzero(np.isin(tail["device"], list(since)) & ~np.isnan(tail["entry"][:, TAG]))
-    tail, positions, found = tail[wanted], positions[wanted], {}
+    if tail is None:
+        query = "SELECT position, data FROM log_tail WHERE meaning = ? ORDER BY id"
+        tail = joined_rows(database.execute(query, (term,)), meaning).of(list(since))
+    (records, positions), found = tail, {}
     for device, first_time in since.items():
-        is_loose = (tail["device"] == device) & (positions > last_chunk_position(database, device, term))
+        is_loose = (records["device"] == device) & (positions > last_chunk_position(database, device, term))
         parts, seconds = _chunks_since(database, device, meaning, meanings, first_time)
-        found[device] = np.concatenate([*parts, tail["entry"][is_loose]])
+        found[device] = np.concatenate([*parts, records["entry"][is_loose]])
         if seconds:  # learning would take a mixture of paces for a sensor that reports on change
             found[device] = at_resolution(found[device], meaning, seconds)
     return found

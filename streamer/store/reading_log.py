@@ -6,6 +6,7 @@ is sorted into a compressed chunk for each device, whose state is checkpointed i
 
 import itertools
 import math
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from streamer.jit.arrays import Floats, Ints, Records
 from streamer.store import entries, training_room
 from streamer.store.database import Database
 from streamer.store.devices import DeviceStore
-from streamer.store.entries import MOMENT, NO_INPUT, TAG, TIME, VALUES
+from streamer.store.entries import MOMENT, NO_INPUT, TAG, TIME, VALUES, Tail
 from streamer.store.step_names import StepMarks
 from streamer.tracking.changes import Changes, Taken
 from streamer.tracking.readings import ALIVE, ESTIMATED, GUESSED_TIME, OFFLINE, Moment, Readings
@@ -40,6 +41,7 @@ class _Round(NamedTuple):
     """The tail up to a position, on its way into chunks."""
 
     position: int
+    tail: Tail
     devices: Iterator[tuple[int, Floats, Ints]]  # an id, its entries, and their positions
 
 
@@ -53,7 +55,7 @@ class ReadingLog:
         self._monitor, self._type = database.term(monitor), entries.tail_type(meaning)
         self._steps = StepMarks(database, monitor) if training_bytes else None
         self._round: _Round | None = None
-        self._tail, self._positions = bytearray(), list[tuple[int, int]]()  # each position, with its count
+        self._tail, self._positions = bytearray(), array("q")  # a position for each entry
         self._began: float | None = None
         latest = database.value("SELECT max(position) FROM log_tail WHERE monitor = ?", self._monitor)
         self.position = int(
@@ -69,9 +71,7 @@ class ReadingLog:
             tail, positions = entries.joined_rows(rows, meaning)
             if meaning == self.meaning:
                 self._tail += tail.tobytes()
-                self._positions += zip(
-                    *(part.tolist() for part in np.unique(positions, return_counts=True)), strict=True
-                )
+                self._positions.frombytes(positions.tobytes())
                 unsaved += self._unsaved(rows, tail, positions)
             else:
                 for device in _by_device(tail, positions):
@@ -127,6 +127,16 @@ class ReadingLog:
             "INSERT INTO log_chunks VALUES (NULL, ?, ?, ?, NULL, 0, 0, x'')", (device, term, self.position)
         )
 
+    def tail_of(self, devices: Sequence[int]) -> Tail:
+        """From memory, for `read_entries`, which would otherwise read the whole fleet's from the disk."""
+        tails = [self._round.tail, self._open_tail()] if self._round else [self._open_tail()]
+        records, positions = zip(*(tail.of(devices) for tail in tails), strict=True)
+        return Tail(np.concatenate(records), np.concatenate(positions))
+
+    def _open_tail(self) -> Tail:
+        """It shares their memory, so they cannot grow while it lives."""
+        return Tail(np.frombuffer(self._tail, self._type), np.frombuffer(self._positions, np.int64))
+
     def _inputs(self, taken: Taken) -> Records:
         readings, ids, part = taken.readings, self._devices.ids, np.empty(len(taken.times), self._type)
         part["device"] = [ids[name] for name in readings.devices]
@@ -159,7 +169,7 @@ class ReadingLog:
         row = self._monitor, self.position, self._database.term(self.meaning), moment + data
         self._database.execute("INSERT INTO log_tail VALUES (NULL, ?, ?, ?, ?)", row)
         self._tail += data
-        self._positions.append((self.position, len(data) // self._type.itemsize))
+        self._positions += array("q", [self.position]) * (len(data) // self._type.itemsize)
 
     def _sort_some(self, changes: Changes, count: int) -> None:
         if not self._round and self._positions:
@@ -167,12 +177,11 @@ class ReadingLog:
             longest = min(max(ENTRIES_A_DEVICE * len(self._devices.ids), MIN_TAIL), MAX_TAIL)
             is_old = changes.now.connected - self._began > MAX_TAIL_SECONDS
             if is_old or len(self._tail) >= longest * self._type.itemsize:
-                positions, counts = np.array(self._positions).T
-                tail = np.frombuffer(self._tail, self._type)
-                self._round = _Round(int(positions[-1]), _by_device(tail, np.repeat(positions, counts)))
-                self._tail, self._positions, self._began = bytearray(), [], None
+                tail = self._open_tail()
+                self._round = _Round(self._positions[-1], tail, _by_device(*tail))
+                self._tail, self._positions, self._began = bytearray(), array("q"), None
         if self._round:
-            position, devices = self._round
+            position, _, devices = self._round
             some, term = list(itertools.islice(devices, count)), self._database.term(self.meaning)
             for device in some:
                 self._add_chunk(*device, term, position, changes.now)
