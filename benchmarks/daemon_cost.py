@@ -1,14 +1,15 @@
 """CPU and disk for each QoS 1 JSON message, beside an exporter in Go that only copies a number.
 
-    python -m benchmarks.daemon_cost paced|flood
+    python -m benchmarks.daemon_cost paced|flood [OTHER]
 
+OTHER is the `streamer` program of another install, such as the last release's, to be measured too.
 Needs Debian's mosquitto and prometheus-mqtt-exporter.
 """
 
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import numpy as np
@@ -24,8 +25,10 @@ PEER = "prometheus-mqtt-exporter (Go)"
 
 
 @contextmanager
-def streamer(broker, folder, protocol="5"):
-    with rig.daemon_on(broker, folder, model=dishwashers.model(), protocol=protocol) as daemon:
+def streamer(broker, folder, protocol="5", program=None):
+    (folder := folder / ("other" if program else "own")).mkdir()
+    model, command = dishwashers.model(program), program and [program]
+    with rig.daemon_on(broker, folder, model=model, protocol=protocol, command=command) as daemon:
         yield daemon.process, lambda: daemon.metric("readings_total")
 
 
@@ -50,31 +53,42 @@ def exporter(broker, folder):
         process.kill()
 
 
-def paced():
-    """Both take the same messages at the same time."""
+def paced(other=None):
+    """All take the same messages at the same time."""
     first, rest = dishwashers.readings(DEVICES, 1), dishwashers.readings(DEVICES, PACED_ROUNDS, first=1)
-    with rig.broker_in_folder() as place, streamer(*place) as own, exporter(*place) as peer:
+    starts = {"streamer": streamer} | ({other: partial(streamer, program=other)} if other else {})
+    with rig.broker_in_folder() as place, ExitStack() as stack:
+        subjects = {
+            name: stack.enter_context(own(*place)) for name, own in (starts | {PEER: exporter}).items()
+        }
 
         def used():
-            return np.array([(1e6 * rig.cpu_seconds(p), rig.bytes_written(p)) for p, _ in (own, peer)])
+            return np.array([(1e6 * rig.cpu_seconds(p), rig.bytes_written(p)) for p, _ in subjects.values()])
 
-        rig.cost(own[0], sender := rig.Sender(place[0].port), first)
+        rig.cost(subjects["streamer"][0], sender := rig.Sender(place[0].port), first)
         before = used()
         rig.send_at_pace(sender, rest, RATE)
-        (cpu, disk), (peer_cpu, _) = (used() - before) / len(rest)
-        wait_for(lambda: own[1]() == peer[1]() == len(first) + len(rest))
-    print(f"streamer: {cpu:.0f} µs and {disk / 1000:.2f} kB a message. {PEER}: {peer_cpu:.0f} µs.")
-    print(f"{cpu / peer_cpu:.2f} times the CPU.")
+        costs = (used() - before) / len(rest)
+        wait_for(lambda: {received() for _, received in subjects.values()} == {len(first) + len(rest)})
+    print(
+        "| Subject | CPU, µs a message | Against the Go exporter | kB written a message |\n|---|---|---|---|"
+    )
+    for name, (cpu, disk) in zip(subjects, costs, strict=True):
+        print(f"| {name} | {cpu:.0f} | {cpu / costs[-1, 0]:.2f} | {disk / 1000:.2f} |")
 
 
-def flood():
-    subjects = {"streamer, MQTT 5": streamer, "streamer, MQTT 3.1.1": partial(streamer, protocol="3.1.1")}
-    loads = {name: (subject, False) for name, subject in subjects.items()}
-    loads |= {"streamer, MQTT 5, never resting": (streamer, True), PEER: (exporter, False)}
+def flood(other=None):
+    cases = {"MQTT 5": ("5", False), "MQTT 5, never resting": ("5", True), "MQTT 3.1.1": ("3.1.1", False)}
+    loads = {
+        f"{program or 'streamer'}, {case}": (partial(streamer, protocol=protocol, program=program), busy)
+        for case, (protocol, busy) in cases.items()
+        for program in dict.fromkeys([None, other])
+    } | {PEER: (exporter, False)}
+    floods = {busy: dishwashers.readings(DEVICES, 1 + FLOOD_ROUNDS, busy=busy) for busy in (False, True)}
     results = {name: [] for name in loads}
     for _ in range(RUNS):
         for name, (subject, busy) in loads.items():
-            packets = dishwashers.readings(DEVICES, 1 + FLOOD_ROUNDS, busy=busy)
+            packets = floods[busy]
             with rig.broker_in_folder() as (broker, folder), subject(broker, folder) as (process, received):
                 rig.cost(process, sender := rig.Sender(broker.port), packets[:DEVICES])
                 results[name].append(rig.cost(process, sender, packets[DEVICES:]))
@@ -83,8 +97,8 @@ def flood():
     medians = {name: np.median(runs, axis=0) for name, runs in results.items()}
     print("| Subject | CPU, µs a message | Against the Go exporter | Messages a second |\n|---|---|---|---|")
     for name, (cpu, rate) in medians.items():
-        print(f"| {name} | {cpu:.0f} | {cpu / medians[PEER][0]:.2f} | {rate:,.0f} |")
+        print(f"| {name} | {cpu:.1f} | {cpu / medians[PEER][0]:.2f} | {rate:,.0f} |")
 
 
 if __name__ == "__main__":
-    {"paced": paced, "flood": flood}[sys.argv[1]]()
+    {"paced": paced, "flood": flood}[sys.argv[1]](*sys.argv[2:])

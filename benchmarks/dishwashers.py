@@ -1,6 +1,7 @@
 """A fleet made of one real dishwasher: each device plays its readings from another day on."""
 
 import json
+import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import rig
-from tests.support.daemon import streamer
+from tests.support.daemon import STREAMER
 
 RECORDING = Path(__file__).resolve().parents[2] / "shared/data/refit/house2-dishwasher.csv.gz"
 MODEL = Path(__file__).resolve().parents[1] / "build/dishwasher.json"
@@ -16,12 +17,14 @@ WORKING_WATTS, MINUTES_AROUND = 20, 30
 
 
 @cache
-def model():
-    """Learned with the defaults. Delete the file to learn it again."""
-    if not MODEL.exists():
-        MODEL.parent.mkdir(exist_ok=True)
-        streamer("learn", RECORDING, "-o", MODEL, check=True)
-    return json.loads(MODEL.read_text())
+def model(program=None):
+    """Learned with the defaults, by this install or by another's program. Delete the file to learn again."""
+    path = MODEL.with_stem(f"{MODEL.stem}-other") if program else MODEL
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        command = [program] if program else STREAMER
+        subprocess.run([*command, "learn", RECORDING, "-o", path], capture_output=True, check=True)
+    return json.loads(path.read_text())
 
 
 @cache

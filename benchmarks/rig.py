@@ -89,9 +89,10 @@ def broker_in_folder():
 
 
 @contextmanager
-def daemon_on(broker, folder, *others, model=None, protocol="auto"):
+def daemon_on(broker, folder, *others, model=None, protocol="auto", command=None):
     monitors = [PLUGS | {"model": model or chain()}, *others]
     daemon = Daemon(folder / "daemon", monitors, mqtt={"url": broker.url, "protocol": protocol})
+    daemon.command = command or daemon.command
     try:
         yield daemon.start()
     finally:

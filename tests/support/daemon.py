@@ -30,6 +30,8 @@ def samples_in(text):
 class Daemon:
     """A monitor's `model` may be a dict, which is written to a file."""
 
+    command = STREAMER
+
     def __init__(self, folder, monitors, **config):
         folder.mkdir(exist_ok=True)
         self.folder, self.port, self.process = folder, free_port(), None
@@ -48,7 +50,7 @@ class Daemon:
 
     def start(self, *, ready=True, **options):
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen([*STREAMER, "run", self.path], stderr=log, **options)
+            self.process = subprocess.Popen([*self.command, "run", self.path], stderr=log, **options)
         if ready:
             self.wait(lambda: self.process.poll() is not None or self._is_compiled(), COMPILING_SECONDS)
             assert self.process.poll() is None, self.log()[-3000:]
