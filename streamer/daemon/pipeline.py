@@ -14,6 +14,7 @@ from streamer.daemon.pace import UntimedPace
 from streamer.daemon.past import Past
 from streamer.daemon.sparkplug_life import SparkplugLife
 from streamer.engine.model import Model
+from streamer.inputs.mqtt.unacknowledged import Repeat
 from streamer.inputs.payloads.decoder import Decoded, Decoder, Input, Message
 from streamer.inputs.payloads.sparkplug.births import Births
 from streamer.monitor.connected_clock import ConnectedClock
@@ -52,7 +53,7 @@ class Pipeline:
         self.store, self._clock = store, clock
         self.events = EventLog(store)
         self.outbox = (Outbox if config.has_broker else NoBroker)(
-            self.events, config.mqtt.prefix, self.status
+            self.events, config.mqtt.prefix, self._committed_status
         )
         self.connected_clock = ConnectedClock(store, clock)  # MQTT's
         self._clocks = {"mqtt": self.connected_clock}
@@ -82,18 +83,26 @@ class Pipeline:
         return [RecordSink(self.store, devices), *tellers, counters]
 
     def receive(self, messages: Sequence[Message]) -> None:
+        """Readings that bring no news are left for the store's next commit."""
         decoded, batches = self._decoder.decode(messages, self._clock.time()), {}
         for monitor, batch in zip(self._on_mqtt, decoded, strict=True):
             if batch:
                 batches[monitor.name] = batch
                 if batch.readings and not monitor.time:
                     self._pace.note(batch.readings.devices, self._clock.monotonic())
-        self.take("mqtt", batches, self._births.changes())
+        self.take("mqtt", batches, self._births.changes(), may_defer=True)
 
-    def take(self, source: str, batches: Mapping[str, Decoded], facts: Mapping[str, Any]) -> None:
+    def take(
+        self,
+        source: str,
+        batches: Mapping[str, Decoded],
+        facts: Mapping[str, Any],
+        *,
+        may_defer: bool = False,
+    ) -> None:
         """The source's `facts` are committed with the readings."""
         now = self._clocks[source].confirm(self._clock.monotonic())
-        with self._transaction():
+        with self._transaction(may_defer=may_defer):
             for key, fact in facts.items():
                 self.store.set_fact(key, fact)
             for name, batch in batches.items():
@@ -104,7 +113,7 @@ class Pipeline:
 
     def caught_up(self, moment: float, source: str = "mqtt") -> None:
         now = self._clocks[source].confirm(moment)
-        with self._transaction():
+        with self._transaction(may_defer=source == "mqtt"):
             for name, monitor in self.monitors.items():
                 if monitor.monitor.source == source:
                     monitor.hold.end_absence(self.now(monitor))
@@ -112,6 +121,11 @@ class Pipeline:
                     monitor.tick(now)
                     if advisor := self.advisors.get(name):
                         advisor.tick(now)
+
+    def awaits_tick(self) -> bool:
+        connected = self.connected_clock.at(self._clock.monotonic())
+        names = (own.name for own in self._on_mqtt)
+        return any(name in self.advisors or self.monitors[name].awaits_tick(connected) for name in names)
 
     def clock_of(self, source: str) -> ConnectedClock:
         """A new one begins level with the others, since what is stored is aged by the slowest."""
@@ -133,7 +147,7 @@ class Pipeline:
         must_trim = self._clock.monotonic() - self._trimmed_at > TRIM_EVERY
         if not (queued or holding or must_trim):
             return False
-        with self._transaction():
+        with self._transaction(may_defer=True):
             for id_, name, command in queued:
                 if monitor := self.monitors.get(name):
                     monitor.obey(command, self.now(monitor))
@@ -156,12 +170,29 @@ class Pipeline:
             self.house_needs_keeping.set()  # more readings may have waited for it
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        with self.store.transaction():
+    def _transaction(self, *, may_defer: bool = False) -> Iterator[None]:
+        with self.store.transaction(may_defer=may_defer):
             yield
             self.outbox.before_commit()
             if self._clock.monotonic() - self._clock_saved_at > SAVE_CLOCK_EVERY:
                 self._save_clocks()
+
+    def commit(self) -> None:
+        """What `receive` has left. The clocks go along, or they would soon need a commit of their own."""
+        if not self.store.is_committed():
+            with self._transaction():
+                if self._clock.monotonic() - self._clock_saved_at > SAVE_CLOCK_EVERY / 2:
+                    self._save_clocks()
+
+    def is_committed(self) -> bool:
+        return self.store.is_committed()
+
+    def repeats(self) -> list[Repeat]:
+        return [(digest, id_) for digest, id_ in self.store.fact("repeats", [])]
+
+    def keep_repeats(self, repeats: list[Repeat]) -> None:
+        with self._transaction():
+            self.store.set_fact("repeats", repeats)
 
     def _save_clocks(self) -> None:
         for clock in self._clocks.values():
@@ -248,6 +279,10 @@ class Pipeline:
 
     def status(self, monitor: str, device: str) -> Status | None:
         return self.monitors[monitor].status(device) if monitor in self.monitors else None
+
+    def _committed_status(self, monitor: str, device: str) -> Status | None:
+        self.commit()
+        return self.status(monitor, device)
 
     def refresh_statuses(self) -> None:
         for name, monitor in self.monitors.items():

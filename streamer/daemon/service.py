@@ -74,8 +74,9 @@ class Service:
                 client_id,
                 self._pipeline,
                 keep_session=bool(config.mqtt.url),
-                may_wait=self._pipeline.may_wait,
+                committer=self._pipeline,
             )
+            store.on_commit = self._subscriber.acknowledge
             self._publisher = Publisher(self._endpoint, f"{client_id}-out")
             subscriber = self._subscriber if config.has_broker else None
             self._standing |= {"mqtt": subscriber} if subscriber else {}

@@ -47,11 +47,16 @@ class ConnectedClock:
         """The clock goes back to the last sign of the source, since a dead connection is noticed late."""
         self._origin = None
 
+    def at(self, monotonic: float) -> float:
+        return self._connected if self._origin is None else monotonic - self._origin
+
     def confirm(self, monotonic: float) -> Moment:
         """The source was there at that moment."""
-        connected = self._connected if self._origin is None else monotonic - self._origin
+        connected = self.at(monotonic)
         self._connected, self._last_time = max(self._connected, connected), self._clock.time()
-        return self.latest()._replace(connected=float(connected))
+        return Moment(
+            float(self._last_time), float(connected), self._outage, self._resumed, self._session_lost
+        )
 
     def latest(self) -> Moment:
         return Moment(

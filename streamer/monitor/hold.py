@@ -65,6 +65,10 @@ class Hold:
 
     # Waiting for the rest of a backlog
 
+    @property
+    def awaits_backlog(self) -> bool:
+        return self._held.absent_since is not None
+
     def begin_absence(self, since: float, now: Moment) -> None:
         if not self._has_time and self._held.absent_since is None and now.time - since > MIN_ABSENCE:
             self._held.set_absence(since)

@@ -1,6 +1,7 @@
 """One monitor's table with its store, as the daemon and a self-learning replay both run it."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 from streamer.common.logs import log
@@ -31,6 +32,8 @@ from streamer.tracking.readings import Moment, Readings
 from streamer.tracking.snapshots import Snapshots, Status
 from streamer.tracking.table import DeviceTable, Remembered, TableCommand
 from streamer.tracking.table_view import ROWS_AT_ONCE
+
+BRISK_SECONDS = 60.0
 
 
 class MonitorPipeline:
@@ -135,6 +138,12 @@ class MonitorPipeline:
 
     def apply(self, readings: Readings, now: Moment) -> None:
         self.hold.take(readings, now)
+
+    def awaits_tick(self, connected: float) -> bool:
+        """Whether one is needed by then. What is due only now and then can wait a few seconds for it."""
+        settings, hold = self.table.settings, self.hold
+        is_brisk = min(settings.status_every, settings.forget_after or math.inf) < BRISK_SECONDS
+        return is_brisk or hold.awaits_backlog or bool(hold.waiting) or self.table.is_due(connected)
 
     def tick(self, now: Moment) -> None:
         self._emit(self.table.tick(now, but=self.hold.waiting))

@@ -5,7 +5,7 @@ import fcntl
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -28,6 +28,7 @@ class Database:
         self.execute, self.execute_many = connection.execute, connection.executemany
         self._connection = connection
         self._terms: dict[str, int] = {}
+        self._deferred: list[tuple[str, Sequence[Any]]] = []
 
     def value(self, query: str, *arguments: Any) -> Any:
         row = self.execute(query, arguments).fetchone()
@@ -38,7 +39,9 @@ class Database:
         return default if text is None else json.loads(text)
 
     def set_fact(self, name: str, value: Any) -> None:
-        self.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+        """REPLACE would write a page of the index too."""
+        statement = "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET json = ?2"
+        self.execute(statement, (name, json.dumps(value)))
 
     def term(self, text: str) -> int:
         """A number for a text that many rows share, such as a layout or a phase's name."""
@@ -63,20 +66,48 @@ class Database:
     def damaged(self, cause: str) -> Exception:
         return _unusable(self.path, cause)
 
+    def defer(self, statement: str, row: Sequence[Any]) -> None:
+        """Inside a transaction. It is executed before the next commit, and does not call for one."""
+        self._deferred.append((statement, row))
+
+    def execute_deferred(self) -> None:
+        deferred, self._deferred = self._deferred, []
+        for statement, row in deferred:
+            self.execute(statement, row)
+
+    def is_committed(self) -> bool:
+        return not self._deferred
+
+    def commit(self) -> None:
+        """What has been deferred. This comes before anyone is shown what follows from it."""
+        if self._deferred:
+            with self.transaction():
+                pass
+
+    def _after_commit(self) -> None:
+        pass
+
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """What is written in it is on the disk when it ends."""
+    def transaction(self, *, may_defer: bool = False) -> Iterator[None]:
+        """What is written in it is on the disk when it ends, unless it may defer and wrote nothing else."""
+        connection, deferred = self._connection, self._deferred.copy()
         try:
-            with self._connection:
+            with connection:
                 self.execute("BEGIN IMMEDIATE")
+                changes = connection.total_changes
                 yield
+                if may_defer and connection.total_changes == changes:
+                    return
+                self.execute_deferred()
         except BaseException as error:
+            self._deferred = deferred
             self._terms.clear()  # some may have been rolled back
             if not isinstance(error, sqlite3.Error):
                 raise
             raise StoreError(
                 f"{self.path}: {error}. Nothing unsaved was acknowledged, so the broker still has it"
             ) from None
+        self._after_commit()
 
 
 class Store(Database):
@@ -104,11 +135,10 @@ class Store(Database):
             raise _unusable(path, error) if isinstance(error, sqlite3.Error) else error from None
         super().__init__(connection, path)
         self._wal = f"{path.resolve()}-wal"
+        self.on_commit: Callable[[], None] = lambda: None
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with super().transaction():
-            yield
+    def _after_commit(self) -> None:
+        self.on_commit()
         with suppress(OSError, sqlite3.OperationalError):  # all is safe in the log, and the next tries again
             if os.stat(self._wal).st_size > MAX_WAL_BYTES:  # noqa: PTH116 (Path's costs several times more)
                 self._checkpoint()

@@ -167,7 +167,7 @@ class ReadingLog:
         ).tobytes()
         self.position += 1
         row = self._monitor, self.position, self._database.term(self.meaning), moment + data
-        self._database.execute("INSERT INTO log_tail VALUES (NULL, ?, ?, ?, ?)", row)
+        self._database.defer("INSERT INTO log_tail VALUES (NULL, ?, ?, ?, ?)", row)
         self._tail += data
         self._positions += array("q", [self.position]) * (len(data) // self._type.itemsize)
 
@@ -217,6 +217,7 @@ class ReadingLog:
             training_room.shrink(database, device, self._training_bytes, CHUNKS_SHRUNK_AT_ONCE)
 
     def _drop_tail(self, position: int) -> None:
+        self._database.execute_deferred()
         self._database.set_fact(
             f"log_position of {self._monitor}", self.position
         )  # so that the numbers go on

@@ -16,7 +16,7 @@ from streamer.tracking.compiled_model import CompiledModel
 from streamer.tracking.group import ModelGroup
 from streamer.tracking.judging import Memories, allowances
 from streamer.tracking.kernel import entries
-from streamer.tracking.kernel.advance import advance, find_due
+from streamer.tracking.kernel.advance import advance
 from streamer.tracking.kernel.entries import (
     CLOSE,
     MAY_BE_SILENT,
@@ -112,14 +112,11 @@ class DeviceTable(TableView):
 
     def tick(self, now: Moment, only: Sequence[str] | None = None, *, but: Collection[str] = ()) -> Changes:
         """Time has passed in which nothing was sent."""
-        changes, devices = Changes(now), self._rows.devices
-        rows = self._rows.in_use() if only is None else self._rows.named(only)
+        changes, rows = Changes(now), self._rows.in_use() if only is None else self._rows.named(only)
         if but:
             rows = np.setdiff1d(rows, self._rows.named(list(but)))
-        is_due = np.zeros(len(rows), bool)
-        find_due(self.common.pinned.address, devices, rows, now.connected, is_due)
-        if is_due.any():
-            self._advance(self._news(rows[is_due], TICK | MAY_BE_SILENT, now), changes)
+        if len(due := self._due(rows, now.connected)):
+            self._advance(self._news(due, TICK | MAY_BE_SILENT, now), changes)
         self._expire(rows, now.connected, changes)
         return changes
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from streamer.engine.forward import LOG2_ALPHA
-from streamer.jit.arrays import Floats
+from streamer.jit.arrays import Floats, Ints
 from streamer.tracking import expiry
 from streamer.tracking.group import ModelGroup
+from streamer.tracking.kernel.advance import find_due
 from streamer.tracking.packing import PackedDevice
 from streamer.tracking.readings import cycle_key
 from streamer.tracking.rows import Rows
@@ -77,3 +78,12 @@ class TableView:
     def next_ticks(self, names: Sequence[str]) -> Floats:
         """When `tick` next has something to do for each of these devices, by the connected clock."""
         return expiry.next_ticks(names, self._rows.devices.take(self._rows.named(names)), self.settings)
+
+    def is_due(self, connected: float) -> bool:
+        """Whether a tick at this time would move a device on."""
+        return len(self._due(self._rows.in_use(), connected)) > 0
+
+    def _due(self, rows: Ints, connected: float) -> Ints:
+        is_due = np.zeros(len(rows), bool)
+        find_due(self._rows.common.pinned.address, self._rows.devices, rows, connected, is_due)
+        return rows[is_due]

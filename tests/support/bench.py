@@ -64,6 +64,8 @@ class Bench:
     def deliver(self, *messages):
         for listener in self.listeners:
             listener.receive(messages)
+        if self.store:
+            self.store.commit()
 
     def send(self, *payloads, every=10):
         """From the device `d`, with a tick after each."""
@@ -80,6 +82,8 @@ class Bench:
                 listener.caught_up(self.seconds)
             while self.store and self.pipeline.keep_house():
                 pass
+            if self.store:
+                self.store.commit()
         return self
 
     def published(self, leaf):

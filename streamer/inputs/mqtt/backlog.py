@@ -1,6 +1,8 @@
 """Whether the broker holds more readings, which MQTT has no way to ask."""
 
+import math
 import time
+from collections.abc import Callable
 
 from streamer.inputs.mqtt.link import Arrivals
 
@@ -22,7 +24,7 @@ class Backlog:
 
     def __init__(self, absence: float = 0.0) -> None:
         self._window = MIN_WINDOW
-        self._count: int | None = None  # messages since the probe, while it is unanswered
+        self._count: int | None = None  # messages in the window since the probe, while it is unanswered
         self._clear_at = time.monotonic()
         self._probed_at = self._clear_at - PROBE_SECONDS
         self._doubt_until = 0.0
@@ -34,17 +36,26 @@ class Backlog:
         until = time.monotonic() + min(2 * (absence + PROBE_SECONDS), MAX_DOUBT)
         self._doubt_until, self._flow = max(self._doubt_until, until), TRICKLE
 
-    def start_probe_if_due(self) -> bool:
-        overdue = time.monotonic() - self._probed_at - PROBE_SECONDS
-        if self._count is not None or overdue < 0:
+    def start_probe_if_due(
+        self, unacknowledged: int = 0, is_wanted: Callable[[], bool] = lambda: True
+    ) -> bool:
+        """Where so few messages come that there can be no backlog, only if it `is_wanted`."""
+        if self._count is not None or (overdue := -self.seconds_to_wait()) < 0:
             return False
         if overdue > PROBE_SECONDS:
             self._doubt(overdue)
-        self._count, self._probed_at = 0, time.monotonic()
+        is_quiet = self._clear_at == self._probed_at and not self._doubt_until and self._flow < MIN_WINDOW
+        self._probed_at = time.monotonic()
+        if is_quiet and not is_wanted():
+            self._clear_at = self._probed_at
+            return False
+        self._count = unacknowledged
         return True
 
     def seconds_to_wait(self) -> float:
-        return self._probed_at + PROBE_SECONDS - time.monotonic() if self._count is None else PROBE_SECONDS
+        """Until a whole second, when the daemon's other tasks wake too."""
+        due_at = math.floor(self._probed_at) + PROBE_SECONDS
+        return due_at - time.monotonic() if self._count is None else PROBE_SECONDS
 
     def caught_up_to(self, arrivals: Arrivals) -> float | None:
         """When the probe was sent, if these arrivals answer it and show no backlog."""

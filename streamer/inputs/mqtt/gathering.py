@@ -9,6 +9,7 @@ from streamer.inputs.mqtt.link import Arrivals, Link, LinkError
 ENOUGH = 16  # messages; Mosquitto sends 20 before it needs an acknowledgement
 MAX_WAITS, FIRST_SPACING = 2, 0.03
 READ_SECONDS = 0.001
+SPARSE = 2  # waits between two messages, from which on no other is likely to come
 FUTILE_IN_A_ROW, PAUSE_SECONDS = 4, 1.0
 
 
@@ -21,7 +22,7 @@ class Gatherer:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._stalled_at, self._stalls = 0, 0
-        self._paused_until = self._received_at = 0.0
+        self._paused_until, self._received_at = 0.0, time.monotonic()
         self._spacing = FIRST_SPACING  # between the messages of the last batch, in seconds
         self._error: LinkError | OSError | None = None
 
@@ -31,7 +32,7 @@ class Gatherer:
             raise self._error
         arrivals = await self._within(timeout)
         if arrivals and arrivals.messages:
-            if may_wait and time.monotonic() > self._paused_until:
+            if self._spacing < SPARSE * may_wait and time.monotonic() > self._paused_until:
                 arrivals = await self._with_more(arrivals, may_wait)
             now = time.monotonic()
             self._spacing, self._received_at = (now - self._received_at) / len(arrivals.messages), now

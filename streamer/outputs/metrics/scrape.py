@@ -58,6 +58,7 @@ class Metrics:
                     series.append(_training_series(name, learners, monitor.trainer))
                 await asyncio.sleep(0)
         self._counts = counts
+        self._daemon.store.commit()
         yield generate_latest(self._registry)
         for text in exposition(series):
             yield text

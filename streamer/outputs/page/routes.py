@@ -140,6 +140,7 @@ class Page:
             async with self._turn:
                 await asyncio.sleep(self._rested_at - time.monotonic())
                 began = time.monotonic()
+                self._daemon.store.commit()
                 response = await work()
                 self._rested_at = time.monotonic() + min(time.monotonic() - began, MAX_REST)
                 return response
