@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from streamer.engine.alert_table import BY_NAME
 from tests.deploy.support import DEPLOY, ROOT, output_of, shipped
 from tests.support.waiting import program
 
@@ -24,6 +25,11 @@ def test_those_tests_see_every_alert_both_firing_and_quiet(firing):
     cases = shipped("prometheus/streamer.rules.test.yml")["tests"]
     checks = [check for case in cases for check in case["alert_rule_test"]]
     assert {check["alertname"] for check in checks if bool(check["exp_alerts"]) == firing} == set(ALERTS)
+
+
+def test_each_of_a_devices_alerts_has_a_rule():
+    watched = re.findall(r'held{alert="(\w+)"}', " ".join(rule["expr"] for rule in ALERTS.values()))
+    assert sorted(watched) == sorted(BY_NAME)
 
 
 def test_every_alert_has_a_runbook():
