@@ -20,6 +20,7 @@ class Emitter(NamedTuple):
     family: int
     table: Matrices  # likelihoods, as weights
     by_symbol: Matrix
+    filled_for: Floats  # (1,): the symbol whose likelihoods are in the table
     bins: Floats
     pool: gaussians.Pool
     scratch: gaussians.Scratch
@@ -27,7 +28,7 @@ class Emitter(NamedTuple):
 
 
 def emitter_of(emissions: Emissions | None, states: int) -> Emitter:
-    emitter = _without_states()._replace(table=as_weights(np.ones((2, states))))
+    emitter = _without_states()._replace(table=as_weights(np.ones((2, states))), filled_for=np.full(1, -1.0))
     if isinstance(emissions, GaussianMixture):
         pool = emissions.pool
         return emitter._replace(family=GAUSSIANS, pool=pool, scratch=gaussians.new_scratch(pool))
@@ -43,7 +44,7 @@ def emitter_of(emissions: Emissions | None, states: int) -> Emitter:
 def _without_states() -> Emitter:
     pool = gaussians.pool_of(np.zeros((1, 1)), np.ones((1, 1, 1)), np.ones((1, 1)))
     table, by_symbol, scratch = np.zeros((0, 0, 0)), np.zeros((0, 0)), gaussians.new_scratch(pool)
-    return Emitter(SYMBOLS, table, by_symbol, np.zeros(0), pool, scratch, student.no_marginals())
+    return Emitter(SYMBOLS, table, by_symbol, np.zeros(0), np.zeros(0), pool, scratch, student.no_marginals())
 
 
 @subroutine
@@ -58,9 +59,10 @@ def likelihood_row(emitter: Emitter, observation: Floats) -> int:
         symbol = int(value) if emitter.family == SYMBOLS else _bin_of(emitter.bins, value)
         if symbol < 0:
             return OUTSIDE_BINS
-        row = emitter.table[FILLED]
-        for j in range(0, row.shape[1], WIDTH):
-            store_eight(row, j, from_probabilities(read_simd(emitter.by_symbol, symbol, j)))
+        if symbol != emitter.filled_for[0]:
+            row, emitter.filled_for[0] = emitter.table[FILLED], symbol
+            for j in range(0, row.shape[1], WIDTH):
+                store_eight(row, j, from_probabilities(read_simd(emitter.by_symbol, symbol, j)))
     return FILLED
 
 

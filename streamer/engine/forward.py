@@ -55,6 +55,7 @@ class Edges(NamedTuple):
     jump: Matrix  # (3, E): skips and loops
     jump_from: Ints
     jump_to: Ints
+    first_jumps: Ints  # from each eight states, and then the number of jumps
 
 
 def edges_of(transitions: Floats) -> Edges:
@@ -65,6 +66,7 @@ def edges_of(transitions: Floats) -> Edges:
         jump=as_weights(transitions[sources, targets]),
         jump_from=sources.astype(np.int64),
         jump_to=targets.astype(np.int64),
+        first_jumps=np.searchsorted(sources, np.arange(0, len(transitions) + WIDTH, WIDTH)).astype(np.int64),
     )
 
 
@@ -145,11 +147,14 @@ def _step(edges: Edges, likelihood: Floats, before: Floats, after: Floats) -> No
         advanced = times(behind, load_eight(edges.advance, j))
         store_eight(after, j, times(plus(stayed, advanced), load_eight(likelihood, j)))
         previous = here
-    for edge in range(len(edges.jump_to)):
-        i, j = edges.jump_from[edge], edges.jump_to[edge]
-        if before[MANTISSA, i] > 0:  # at rest, most states are ruled out
-            jumped = times(load(before, i), load(edges.jump, edge))
-            store(after, j, plus(load(after, j), times(jumped, load(likelihood, j))))
+    for eight in range(len(edges.first_jumps) - 1 if len(edges.jump_to) else 0):
+        if largest_of(read_simd(before, MANTISSA, eight * WIDTH)) == 0:  # at rest, most states are ruled out
+            continue
+        for edge in range(edges.first_jumps[eight], edges.first_jumps[eight + 1]):
+            i, j = edges.jump_from[edge], edges.jump_to[edge]
+            if before[MANTISSA, i] > 0:
+                jumped = times(load(before, i), load(edges.jump, edge))
+                store(after, j, plus(load(after, j), times(jumped, load(likelihood, j))))
 
 
 @inlined
@@ -192,7 +197,11 @@ def _unpack(belief: Floats, spare: Floats, weights: Floats) -> None:
         )
     for j in range(0, spare.shape[1], WIDTH):
         logs = belief if j < last else spare
-        store_eight(weights, j, from_logs(read_simd(logs, LOG2_ALPHA, j), read_simd(logs, H, j)))
+        log2_alpha = read_simd(logs, LOG2_ALPHA, j)
+        if largest_of(log2_alpha) > NEVER:
+            store_eight(weights, j, from_logs(log2_alpha, read_simd(logs, H, j)))
+        else:
+            store_eight(weights, j, (spread(0.0), spread(0.0), spread(NEVER)))
 
 
 @subroutine
@@ -200,8 +209,10 @@ def _pack(weights: Floats, top: float, log2_total: float, spare: Floats, belief:
     last = spare.shape[1] - WIDTH
     for j in range(0, spare.shape[1], WIDTH):
         logs, own = belief if j < last else spare, load_eight(weights, j)
-        whole, fraction, entropy = to_logs(own)
-        log2_alpha = (whole - top) + (fraction - log2_total)
+        log2_alpha = entropy = spread(0.0)
+        if largest_of(own[MANTISSA]) > 0:
+            whole, fraction, entropy = to_logs(own)
+            log2_alpha = (whole - top) + (fraction - log2_total)
         write_simd(logs, LOG2_ALPHA, j, where_positive(own[MANTISSA], log2_alpha, -math.inf))
         write_simd(logs, H, j, where_positive(own[MANTISSA], larger(entropy, 0.0), 0.0))
     for j in range(last, belief.shape[1]):

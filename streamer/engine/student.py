@@ -9,11 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamer.engine.simd import WIDTH, power_of_two, read_simd, simd_zeros, spread
+from streamer.engine.simd import (
+    WIDTH,
+    larger,
+    largest_of,
+    power_of_two,
+    read_simd,
+    simd_zeros,
+    spread,
+    write_simd,
+)
 from streamer.engine.weights import (
     EXPONENT,
     MANTISSA,
     NEGLIGIBLE_BITS,
+    NEVER,
     normalised,
     store_eight,
     without_entropy,
@@ -57,14 +67,19 @@ def relative_likelihoods(
     marginals: Marginals, observations: Floats, least: float, scratch: Floats, out: Floats
 ) -> float:
     """Each row of `out` has about 1 as its largest, and none below `least`. Returns ln of what they lack."""
-    bits, mantissas, exponents = 0.0, scratch[MANTISSA], scratch[EXPONENT]
+    bits = 0.0
     for t in range(len(observations)):
-        fill_row(marginals, observations[t], scratch)
-        row, largest = out[t], -math.inf
+        x, row, tops = observations[t], out[t], spread(NEVER)
+        for j in range(0, scratch.shape[1], WIDTH):
+            mantissa, exponent = _product(marginals, x, j)
+            store_eight(scratch, j, (mantissa, mantissa, exponent))
+            tops = larger(tops, exponent)
+        largest = largest_of(tops)
+        for j in range(0, scratch.shape[1], WIDTH):
+            factor = power_of_two(larger(read_simd(scratch, EXPONENT, j) - largest, NEGLIGIBLE_BITS))
+            write_simd(scratch, MANTISSA, j, larger(read_simd(scratch, MANTISSA, j) * factor, least))
         for j in range(len(row)):
-            largest = max(largest, exponents[j])
-        for j in range(len(row)):
-            row[j] = max(mantissas[j] * power_of_two(max(exponents[j] - largest, NEGLIGIBLE_BITS)), least)
+            row[j] = scratch[MANTISSA, j]
         bits += largest
     return bits * math.log(2)
 
@@ -73,12 +88,19 @@ def relative_likelihoods(
 def fill_row(marginals: Marginals, x: Floats, row: Floats) -> None:
     """With the weights of one observation. A NaN is a value that is missing."""
     for j in range(0, row.shape[1], WIDTH):
-        mantissa, exponent = spread(1.0), spread(0.0)
-        for d in range(len(x)):
-            if not math.isnan(x[d]):
-                density = _densities(marginals, d, j, x[d])
-                mantissa, _, exponent = normalised((mantissa * density, mantissa, exponent))
+        mantissa, exponent = _product(marginals, x, j)
         store_eight(row, j, without_entropy(mantissa, exponent))
+
+
+@inlined
+def _product(marginals: Marginals, x: Floats, j: int) -> tuple[Any, Any]:
+    """Of the values' densities in eight states, as mantissas and exponents."""
+    mantissa, exponent = spread(1.0), spread(0.0)
+    for d in range(len(x)):
+        if not math.isnan(x[d]):
+            density = _densities(marginals, d, j, x[d])
+            mantissa, _, exponent = normalised((mantissa * density, mantissa, exponent))
+    return mantissa, exponent
 
 
 @inlined

@@ -50,6 +50,8 @@ def time_left(table: TimeLeft, belief: Floats, elapsed: float) -> tuple[float, f
     for index in range(len(histogram)):
         below += histogram[index] / total
         low, median, high = low + (below < LOW), median + (below < 0.5), high + (below < HIGH)
+        if below >= HIGH:
+            break
     margin = np.rint(table.widen * (high - low + 1 + MIN_WIDTH * median))
     lowest, highest = min(max(low - margin, 0.0), median), max(high + margin, median)
     return median * table.unit, lowest * table.unit, highest * table.unit
