@@ -1,5 +1,6 @@
 """The `streamer` command. Each subcommand is a thin module that imports what it needs when it runs."""
 
+import atexit
 import gc
 import io
 import os
@@ -90,6 +91,7 @@ def _use_utf8() -> None:
 
 def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python's last collection takes a tenth of a short command's time
     _use_utf8()
     try:
         app(prog_name="streamer")

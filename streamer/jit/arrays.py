@@ -1,7 +1,7 @@
 """Array types, and the decorators that compile loops over them."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -31,6 +31,12 @@ def doubled(array: NDArray[Any]) -> NDArray[Any]:
     larger = np.zeros((2 * len(array), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def concatenated(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Of one type. NumPy would compare and copy a structured one field by field."""
+    kind = arrays[0].dtype
+    return np.concatenate([array.view(f"V{kind.itemsize}") for array in arrays]).view(kind)
 
 
 class _DiskCache(FunctionCache):  # type: ignore[misc]

@@ -150,6 +150,8 @@ class Readings:
 
     def by_device(self) -> dict[str, Ints]:
         """Where each device's entries are."""
+        if len(names := set(self.devices)) == 1:
+            return {names.pop(): np.arange(len(self))}
         places: dict[str, list[int]] = {}
         for index, name in enumerate(self.devices):
             places.setdefault(name, []).append(index)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.common.wording import rfc3339
-from streamer.jit.arrays import Floats, Ints, Records
+from streamer.jit.arrays import Floats, Ints, Records, concatenated
 from streamer.tracking.group import ModelGroup
 from streamer.tracking.kernel.output import DETAIL
 from streamer.tracking.kernel.state import as_device
@@ -177,7 +177,7 @@ class Steps(Snapshots):
     @classmethod
     def joined(cls, parts: Sequence["Steps"]) -> "Steps":
         """Of one group."""
-        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
+        arrays = {name: concatenated([getattr(part, name) for part in parts]) for name in _ARRAYS}
         return cls([name for part in parts for name in part.names], group=parts[0].group, **arrays)
 
     def take(self, some: Ints) -> "Steps":

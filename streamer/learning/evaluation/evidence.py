@@ -1,7 +1,6 @@
 """Tests of what a kind of device claims, each on cycles that are held out. Evidence is in nats."""
 
 import numpy as np
-from scipy.stats import norm
 
 from streamer.common.tuning import Tunable
 from streamer.jit.arrays import Floats
@@ -26,7 +25,9 @@ def regularity(seconds: Floats) -> Floats:
         centre = np.median(known)
         spread = np.quantile(np.abs(known - centre), 0.68)
         spread = np.sqrt((len(known) * spread**2 + Tuning.prior_spread**2) / (len(known) + 1))
-        ratios = norm.pdf(logs[half::2], centre, spread) * np.exp(BY_CHANCE)
+        ratios = np.exp(BY_CHANCE - ((logs[half::2] - centre) / spread) ** 2 / 2) / (
+            spread * np.sqrt(2 * np.pi)
+        )
         gains[half::2] = np.log((1 - Tuning.outliers) * ratios + Tuning.outliers)
     return gains
 

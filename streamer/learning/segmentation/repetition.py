@@ -1,8 +1,8 @@
 """Cycles of a machine that has no batch id and never rests: one starts wherever a landmark recurs."""
 
 import numpy as np
+import scipy  # loads `signal` when it is first used, which takes half a second
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import fftconvolve, find_peaks
 
 from streamer.common.tuning import Tunable
 from streamer.jit.arrays import Floats, Ints
@@ -53,7 +53,7 @@ def _spans(steps: Steps) -> Ints | None:
         return None
     values = np.ma.masked_invalid(steps.values).anom(axis=0).filled(0) / spread_of(steps.values)
     gains = 1 - _mismatch(values[-Tuning.max_searched :]).clip(max=1)
-    lags = find_peaks(total := gains.sum(axis=1))[0]
+    lags = scipy.signal.find_peaks(total := gains.sum(axis=1))[0]
     if not len(lags := lags[(lags >= Tuning.min_lag) & (gains[lags].max(axis=1) > 1 - Tuning.max_mismatch)]):
         return None
     lag = lags[total[lags] >= Tuning.nearly_best * total[lags].max()][0]
@@ -84,7 +84,7 @@ def _spans(steps: Steps) -> Ints | None:
 def _mismatch(values: Floats) -> Floats:
     """(lags, D): a value's mean squared change at each lag, over the mean at shorter lags (as in YIN)."""
     count, lags = len(values), np.arange(len(values) // Tuning.min_repeats + 2)
-    products = fftconvolve(values, values[::-1], axes=0)[count - 1 + lags]
+    products = scipy.signal.fftconvolve(values, values[::-1], axes=0)[count - 1 + lags]
     squares = np.pad((values**2).cumsum(axis=0), ((1, 0), (0, 0)))
     changes = (squares[count - lags] + squares[-1] - squares[lags] - 2 * products) / (count - lags)[:, None]
     return np.asarray((changes + 1e-6) / (changes.cumsum(axis=0) / lags.clip(1)[:, None] + 1e-6))
@@ -95,16 +95,16 @@ def _sharpest_changes(values: Floats, lag: int, reach: int) -> Ints:
     first = max(len(values) // 2 - 2 * lag, reach)
     window = values[first - 1 : min(first + 4 * lag, len(values) - reach)]
     changes = (np.diff(window, axis=0) ** 2).sum(axis=1)
-    peaks = find_peaks(changes, distance=max(lag // 10, 1))[0]
+    peaks = scipy.signal.find_peaks(changes, distance=max(lag // 10, 1))[0]
     return np.asarray(first + peaks[np.argsort(-changes[peaks])[: Tuning.candidates]])
 
 
 def _matches(values: Floats, landmark: Floats, lag: int) -> tuple[Ints, Floats]:
     """Where the landmark's middle recurs, and the correlation there."""
-    products = fftconvolve(values, landmark[::-1], mode="same", axes=0).sum(axis=1)
+    products = scipy.signal.fftconvolve(values, landmark[::-1], mode="same", axes=0).sum(axis=1)
     energies = uniform_filter1d((values**2).sum(axis=1), len(landmark), mode="constant") * len(landmark)
     correlations = 2 * products / (energies + (landmark**2).sum())
-    peaks = find_peaks(correlations, distance=max(Tuning.min_gap * lag, 1))[0]
+    peaks = scipy.signal.find_peaks(correlations, distance=max(Tuning.min_gap * lag, 1))[0]
     peaks = peaks[correlations[peaks] > np.median(correlations[peaks]) / 2] if len(peaks) else peaks
     return peaks, correlations[peaks]
 
