@@ -153,6 +153,8 @@ class Monitor(Source):
             return 0.0
         names = [*self.value, *(model.spec.values if model else ())]
         unit, topic = self.unit or ("W" if self.power else None), "" if self.value else self.topic
+        if not unit and model and model.spec.units == ("kW",):  # its name, `power`, would say watts
+            unit = "kW"
         return watts_per_value(unit, names, topic, self.scale)
 
     def settings(self, model: Model | None) -> Settings:

@@ -58,6 +58,7 @@ class Model:
             emissions=emissions,
             phases=Phases(expansion),
             values=tuple(file.values),
+            units=tuple(file.units.get(name, "") for name in file.values),
             period=float(file.period or 0),
             reports=file.reports,
             alerts=file.alerts,
@@ -75,6 +76,8 @@ class Model:
         for array in (self.start, self.transitions, self.exit):
             if array is not None:
                 array.flags.writeable = False  # a change would not reach the compiled form
+        if absent := [name for name in file.units if name not in file.values]:
+            raise ModelError(f"units: {absent[0]!r} is not among the values")
         if file.values and len(file.values) != self.spec.dimension:
             raise ModelError(f"values: names {len(file.values)}, but emissions have {self.spec.dimension}")
 

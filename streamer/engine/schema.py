@@ -11,9 +11,11 @@ from streamer.engine.verdict_schema import AnyVerdict, Scale
 FORMAT = 1
 MAX_STATES = 4096
 MAX_RECIPES = 200
+MAX_UNIT = 40
 
 Item = TypeVar("Item")
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+Unit = Annotated[str, Field(max_length=MAX_UNIT)]
 Probability = Annotated[float, Field(ge=0, le=1 + 1e-6, strict=True)]
 Reports = Literal["periodic", "on_change"]
 
@@ -212,6 +214,8 @@ class ModelFile(Section):
     verdict: AnyVerdict | None = None
     values: list[Name] = Field(default_factory=list)
     """The names of the values in one observation."""
+    units: dict[str, Unit] = Field(default_factory=dict)
+    """By the names in `values`."""
     period: Annotated[Seconds, Field(ge=0.01)] | None = None
     """The length of a step. Without it, each reading is a step."""
     reports: Reports = "periodic"

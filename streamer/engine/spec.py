@@ -59,6 +59,7 @@ class ModelSpec:
     pause: float = 0.0  # seconds of silence that part two cycles, or 0
     recipe: str | None = None
     other_recipes: tuple["ModelSpec", ...] = ()
+    units: tuple[str, ...] = ()  # of `values`, or "" where the file gives none
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         """Thousands of models name their states alike."""

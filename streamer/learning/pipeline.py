@@ -83,6 +83,8 @@ def learn(
         "reports": readings.reports,
         "alerts": document["alerts"],
     } | ({"pause": readings.pause} if readings.pause and found.by_batch else {})
+    if recording.named_units and abs(scale) == 1 and not counter:  # else the model sees other units
+        about["units"] = recording.named_units
     document, verdicts = about | document, None
     if whole:
         faulty = [cycle for cycle in found.cycles if cycle.fault]

@@ -77,6 +77,26 @@ def test_a_run_that_the_readings_cut_off_is_not_called_abnormal():
     assert (len(idle), list(idle)) == (0, list(just_done))
 
 
+@pytest.mark.filterwarnings("ignore:.*only 8 cycles")
+@pytest.mark.parametrize(("scale", "units"), [(1, {"power": "kW"}), (1000, None)])
+def test_a_power_that_is_titled_in_kilowatts_has_its_energy(scale, units):
+    rng = np.random.default_rng(0)
+    watts = history([cycle(LONG, rng) for _ in range(8)], rng)
+    frame = pd.DataFrame({"time": EPOCH + 60 * np.arange(len(watts)), "Power (kW)": watts / 1000})
+    washer = streamer.learn(frame, scale=scale)
+    assert washer.to_dict().get("units") == units
+    energy = streamer.judge(washer, frame, scale=scale).energy_kwh.sum()
+    assert energy == pytest.approx(watts.sum() / 60_000, rel=0.05)
+
+
+def test_a_model_keeps_the_units_of_the_titles(machine, model):
+    titles = {"drive_1": "Drive 1 (Nm)", "lag_4": "Lag 4 [°C]", "lag_0": f"Lag 0 ({'a remark ' * 9})"}
+    read = read_frame(machine.recording(2).rename(columns=titles), ReadOptions())
+    assert read.named_units == {"drive_1": "Nm", "lag_4": "°C"}
+    with pytest.raises(streamer.ModelError, match="units: 'torque' is not among the values"):
+        streamer.Model.from_dict(model.to_dict() | {"units": {"torque": "Nm"}})
+
+
 @pytest.mark.parametrize(
     "form",
     [

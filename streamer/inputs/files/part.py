@@ -29,6 +29,7 @@ class Part:
     reports: str | None
     monitor: str | None
     notes: tuple[str, ...] = ()
+    written_units: tuple[str, ...] = ()  # what the titles have in brackets, in its own case
 
     def take(self, rows: Bools | Ints | slice) -> "Part":
         labels = {name: cells[rows] for name, cells in self.labels.items()}

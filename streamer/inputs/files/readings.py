@@ -23,7 +23,7 @@ from streamer.inputs.files.quantities import choose_values, unit_in
 from streamer.inputs.files.results import faults_in
 from streamer.inputs.files.roles import Roles, find_roles, results_among
 from streamer.inputs.files.series import from_series
-from streamer.inputs.files.table import Table, listing, shown
+from streamer.inputs.files.table import Table, listing, shown, written_unit
 from streamer.inputs.files.tags import from_tag_log, tag_columns
 from streamer.inputs.files.times import is_unset_clock, parse_times
 from streamer.jit.arrays import Bools, Floats, Ints
@@ -84,6 +84,7 @@ def read_part(
         "on_change" if table.reports == "on_change" else None,
         monitor,
         notes,
+        tuple(written_unit(table.titles[name]) for name in columns),
     )
     if table.layout == "recorded":
         return part

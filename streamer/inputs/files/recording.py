@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from streamer.engine.schema import MAX_UNIT
 from streamer.errors import InputError
 from streamer.inputs.files.column import Cells
 from streamer.inputs.files.columns import find_column, find_time_column
@@ -45,11 +46,19 @@ class Recording:
     recipes: Cells | None = None  # (T,) str or None; likewise
     running: Bools | None = None  # (T,) likewise
     good: Bools | None = None  # (T,) where the column of faults says in a word that all was well; likewise
+    written_units: tuple[str, ...] = ()  # (D,) `units` as the first file spells them
 
     @property
     def remarks(self) -> list[str]:
         """The lines that a command prints about its files."""
         return [*map(str, self.left_out), *self.notes]
+
+    @property
+    def named_units(self) -> dict[str, str]:
+        """For people, by column. `Nm` and `nm` differ, so the case is the title's."""
+        stated = zip(self.columns, self.units, self.written_units, strict=False)
+        spelt = {name: {"w": "W", "kw": "kW"}.get(unit, written) for name, unit, written in stated}
+        return {name: unit for name, unit in spelt.items() if 0 < len(unit) <= MAX_UNIT}
 
     def rows(self, some: Ints | slice) -> "Recording":
         columns = {name: getattr(self, name) for name in ("times", "device_rows", "values", *LABELS)}
@@ -184,6 +193,7 @@ def _merge(parts: Sequence[Part], options: ReadOptions, left_out: tuple[LeftOut,
         recipes=labels("recipes"),
         running=None if running is None else running.astype(bool),
         units=tuple(max(units) for units in zip(*(part.units for part in parts), strict=True)),
+        written_units=parts[0].written_units,
         notes=(*dict.fromkeys(note for part in parts for note in part.notes), *lookalikes(list(devices))),
     )
 

@@ -183,8 +183,12 @@ def normalise(title: str) -> str:
     return slug(_BRACKETS.sub(" ", title)) or slug(title)
 
 
+def written_unit(title: str) -> str:
+    return "".join(_BRACKETS.findall(title)).strip()
+
+
 def unit_of(title: str) -> str:
-    return "".join(_BRACKETS.findall(title)).strip().casefold()
+    return written_unit(title).casefold()
 
 
 def name_columns(titles: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from streamer.common.documents import Section, as_list
+from streamer.engine.schema import Unit
 from streamer.inputs.payloads.paths import JsonPath
 from streamer.inputs.payloads.sparkplug.topics import NAMESPACE, SparkplugPattern
 from streamer.inputs.payloads.topics import TopicPattern
@@ -51,7 +52,7 @@ class Source(Section):
     """An MQTT filter, in which {device} stands for the level that names the device."""
     value: Paths = Field(default_factory=list)
     """A path into JSON, a Sparkplug metric or a topic's last level, or a list of them."""
-    units: dict[str, Annotated[str, Field(max_length=40)]] = Field(default_factory=dict)
+    units: dict[str, Unit] = Field(default_factory=dict)
     """For the page's charts of several values, by their paths."""
     time: Path | None = None
     """The path of the reading's own time. Without it, the time of arrival."""

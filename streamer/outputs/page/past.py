@@ -33,6 +33,8 @@ def values_of(monitor: MonitorPipeline, group: ModelGroup) -> list[Json]:
     units = [config.units.get(path) or _stated(path) for path in paths] or [None] * dimension
     if dimension == 1:
         units = [units[0] or config.unit or WATTS.get(monitor.table.settings.watts_per_value)]
+    if spec and len(spec.units) == len(units):
+        units = [unit or learned or None for unit, learned in zip(units, spec.units, strict=True)]
     if config.counter:
         names, units = ["new pages" if config.counter == "pages" else "watts"], [None]
     names = names or (["value"] if dimension == 1 else [f"value {at + 1}" for at in range(dimension)])

@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -38,7 +39,8 @@ def cycles_of(machine, count, leaks=()):
 @pytest.fixture(scope="module")
 def model():
     machine = new_machine()
-    return learn(as_recording(machine.recording(cycles_of(machine, 45)))).model.to_dict()
+    recording, units = as_recording(machine.recording(cycles_of(machine, 45))), ("", "kN", "", "", "°C")
+    return learn(replace(recording, units=tuple(map(str.lower, units)), written_units=units)).model.to_dict()
 
 
 def started(bench, machine, model):
@@ -71,7 +73,7 @@ def test_the_band_agrees_with_the_reason_and_the_nearest_runs_have_the_same_faul
     found = run(line, 30)
     reason, sensor = found["departures"][0], found["readings"][4]
     assert (len(found["readings"]), reason["value"], sensor["departures"][0]) == (5, "lag_4", 0)
-    assert [own["unit"] for own in found["readings"]] == [None, "Nm", None, None, None]
+    assert [own["unit"] for own in found["readings"]] == [None, "Nm", None, None, "°C"]
     now, usually = map(float, re.search(r": ([\d.]+), usually ([\d.]+)", reason["why"]).groups())
     band = {name: np.array(column, float) for name, column in sensor["healthy"].items()}
     seconds = band["time_seconds"] - found["origin_seconds"]
@@ -133,8 +135,8 @@ def test_the_blamed_sensor_is_first_and_runs_are_zoomed_and_laid_over_each_other
         expect(button).to_have_attribute("aria-pressed", "true")
     page.get_by_role("link", name="Lay 2 runs over each other").click()
     titles = page.locator("#run-charts h2")
-    expect(titles.first).to_have_text("lag_4")
-    expect(titles.nth(1)).to_have_text("lag_4, less the usual")
+    expect(titles.first).to_have_text("lag_4 (°C)")
+    expect(titles.nth(1)).to_have_text("lag_4, less the usual (°C)")
     expect(titles.filter(has_not_text="less the usual")).to_have_count(5)
     expect(page.locator("#run-charts .chart > .legend").first).to_contain_text(re.compile("usually.*run 30"))
     assert {"0 s", "0.5 s"} <= {text for text, *_ in written_on_charts(page)}
