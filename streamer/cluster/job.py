@@ -18,7 +18,7 @@ from streamer.errors import InputError
 
 OUT_OF_ORDER_SECONDS = 2
 IDLE_SECONDS = 60  # then a quiet partition no longer holds the others' timers back
-KAFKAS_DESERIALIZER = "org.apache.flink.kafka.shaded.org.apache.kafka.common.serialization.StringDeserializer"
+KAFKAS_DESERIALIZER = "org.apache.kafka.common.serialization.StringDeserializer"
 
 
 def from_history(env: StreamExecutionEnvironment, folder: Path) -> DataStream:
@@ -56,7 +56,8 @@ def kafka_values(env: StreamExecutionEnvironment, topic: str, properties: Mappin
         raise InputError(
             "--kafka needs Flink's Kafka connector; give -D pipeline.jars=file:///PATH/flink-sql-connector-kafka.jar"
         ) from None
-    builder.set_topics(topic).set_properties({"group.id": "streamer", **properties})
+    own = {key: _shaded(value) for key, value in properties.items()}
+    builder.set_topics(topic).set_properties({"group.id": "streamer", **own})
     builder._j_builder.setDeserializer(_text_or_null())
     # A time and not "the end", which would move if the job failed before its first checkpoint.
     start = KafkaOffsetsInitializer.timestamp(round(1000 * time.time()))
@@ -66,10 +67,15 @@ def kafka_values(env: StreamExecutionEnvironment, topic: str, properties: Mappin
     return env.from_source(builder.set_starting_offsets(start).build(), watermarks, topic).uid("kafka")
 
 
+def _shaded(value: str) -> str:
+    """The connector has renamed Kafka's classes, such as the login module that begins `sasl.jaas.config`."""
+    return f"org.apache.flink.kafka.shaded.{value}" if value.startswith("org.apache.kafka.") else value
+
+
 def _text_or_null() -> Any:
     """Kafka's own deserializer. Flink's fails on a null value, and would do so again after each restart."""
     schema = get_gateway().jvm.org.apache.flink.connector.kafka.source.reader.deserializer
-    return schema.KafkaRecordDeserializationSchema.valueOnly(load_java_class(KAFKAS_DESERIALIZER))
+    return schema.KafkaRecordDeserializationSchema.valueOnly(load_java_class(_shaded(KAFKAS_DESERIALIZER)))
 
 
 def track(messages: DataStream, plan: Plan, *, is_live: bool) -> None:

@@ -4,18 +4,27 @@ import hashlib
 import subprocess
 from pathlib import Path
 
+import trustme
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    load_pem_private_key,
+)
 
 from tests.support.waiting import free_port, program, wait_for
 
 ROOT = Path(__file__).parents[2]
+USER, PASSWORD = "streamer", "hunter2-kafka"
 SETTINGS = """
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}
-advertised.listeners=PLAINTEXT://127.0.0.1:{port}
+listeners={listeners},CONTROLLER://127.0.0.1:{controller}
+advertised.listeners={listeners}
 controller.listener.names=CONTROLLER
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL
 controller.quorum.voters=1@127.0.0.1:{controller}
 log.dirs=data
 log.retention.ms=-1
@@ -23,6 +32,16 @@ log.message.timestamp.after.max.ms=9223372036854775807
 auto.create.topics.enable=false
 offsets.topic.replication.factor=1
 offsets.topic.num.partitions=1
+ssl.keystore.type=PEM
+ssl.keystore.location=server.pem
+ssl.truststore.type=PEM
+ssl.truststore.location=ca.pem
+listener.name.ssl.ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+listener.name.sasl_ssl.plain.sasl.jaas.config=\
+    org.apache.kafka.common.security.plain.PlainLoginModule required user_{user}="{password}";
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=\
+    org.apache.kafka.common.security.scram.ScramLoginModule required;
 """
 
 
@@ -53,15 +72,33 @@ def from_the_start(topic):
     )
 
 
+def write_certificate(authority, name, path):
+    """With its key, in PKCS #8, which is the only form that Java reads."""
+    issued = authority.issue_cert(name)
+    key = load_pem_private_key(issued.private_key_pem.bytes(), None)
+    text = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    path.write_bytes(text + issued.cert_chain_pems[0].bytes())
+
+
 class Kafka:
+    """It has a port for each of three protocols. `SSL` wants `client.pem`, and `SASL_SSL` a password."""
+
     def __init__(self, folder):
-        self.folder, self.address, self._topics = folder, f"127.0.0.1:{(port := free_port())}", 0
+        self._addresses = {name: f"127.0.0.1:{free_port()}" for name in ("PLAINTEXT", "SSL", "SASL_SSL")}
+        self.folder, self.address, self._topics = folder, self._addresses["PLAINTEXT"], 0
         self._client = {"bootstrap.servers": self.address, "log_level": 0, "reconnect.backoff.max.ms": 500}
         classes = ":".join(map(str, jars_of(Path(__file__).with_name("kafka.pom.xml"))))
         self._java = [program("java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", classes]
         folder.mkdir(exist_ok=True)
-        (folder / "server.properties").write_text(SETTINGS.format(port=port, controller=free_port()))
-        formatting = ["kafka.tools.StorageTool", "format", "-t", "streamer-tests-kafka0A", "-c"]
+        (authority := trustme.CA()).cert_pem.write_to_path(folder / "ca.pem")
+        write_certificate(authority, "127.0.0.1", folder / "server.pem")
+        write_certificate(authority, USER, folder / "client.pem")
+        listeners = ",".join(f"{name}://{address}" for name, address in self._addresses.items())
+        (folder / "server.properties").write_text(
+            SETTINGS.format(listeners=listeners, controller=free_port(), user=USER, password=PASSWORD)
+        )
+        scram = "--add-scram", f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"
+        formatting = ["kafka.tools.StorageTool", "format", "-t", "streamer-tests-kafka0A", *scram, "-c"]
         subprocess.run(
             [*self._java, *formatting, "server.properties"], cwd=folder, check=True, capture_output=True
         )
@@ -92,6 +129,10 @@ class Kafka:
         admin, name = AdminClient(self._client), name or f"readings{self._topics}"
         admin.create_topics([NewTopic(name, partitions, 1, config=settings or {})])[name].result(60)
         return f"{self.address}/{name}"
+
+    def by(self, protocol, topic):
+        """The same topic, at that protocol's port."""
+        return topic.replace(self.address, self._addresses[protocol])
 
     def write(self, topic, records):
         """Each is a key, a value and a time in seconds. Returns once Kafka has them all."""
