@@ -170,5 +170,6 @@ def test_the_summary_has_the_verdicts(tmp_path, capsys):
     run = prepare([tmp_path / "press.json", tmp_path / "today.csv"], None, ReadOptions(), with_steps=False)
     print_summary(run, (event.to_json() for event in run.events()))
     out = capsys.readouterr().out
+    assert out.splitlines()[1].split()[-4:] == ["Programme", "Lasted", "Outcome", "Verdict"]
     assert "[b]3" in out.split("Abnormal cycles")[1]
     assert "Cycles: 3 healthy, 1 abnormal, 1 under way." in out

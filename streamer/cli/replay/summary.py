@@ -29,7 +29,8 @@ def print_summary(run: Replay, events: Iterable[Json]) -> None:
 
     console = Console(highlight=False)
     which = ("Started (UTC)", "Device", "Batch")
-    _print_table(console, "Cycles", (*which, "Lasted", "kWh", "Outcome", "Verdict"), map(_cycle_row, records))
+    titles = (*which, "Programme", "Lasted", "kWh", "Outcome", "Verdict")
+    _print_table(console, "Cycles", titles, map(_cycle_row, records))
     _print_table(console, "Abnormal cycles", (*which, "Score", "Why"), map(_abnormal_row, abnormal))
     _print_table(console, "Alerts", ("Time (UTC)", "Device", "Alert", "Why"), alerts)
     _print_table(console, "At the end", ("Device", "Phase", "Progress", "Path entropy"), map(_end_row, last))
@@ -53,10 +54,10 @@ def _which(record: Json) -> tuple[str, ...]:
 
 
 def _cycle_row(record: Json) -> tuple[str, ...]:
-    outcome = " ".join(filter(None, [record["event"], record["programme"]]))
+    lasted = duration(record["duration_seconds"])
     energy = "" if record["energy_kwh"] is None else f"{record['energy_kwh']:.3g}"
     verdict = "" if record["abnormal"] is None else VERDICTS[record["abnormal"]]
-    return *_which(record), duration(record["duration_seconds"]), energy, outcome, verdict
+    return *_which(record), record["programme"] or "", lasted, energy, record["event"], verdict
 
 
 def _abnormal_row(record: Json) -> tuple[str, ...]:
