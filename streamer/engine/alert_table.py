@@ -73,6 +73,7 @@ ALERT_TABLE = (
             ),
             Score("in_phase", 3, "phases", is_timer=True),
             Score("stuck", 5, "stuck_for", is_timer=True),
+            Score("repetition", 6, "repeats_above_bits"),
             Score("paused", 7, "paused_for", is_timer=True),
             Score("restless", 9, "restless.for_", is_timer=True),
             Score("short_cycles", 11, None, default=0.0, is_timer=True),

@@ -56,7 +56,7 @@ def likelihood_row(emitter: Emitter, observation: Floats) -> int:
         student.fill_row(emitter.marginals, observation[0], emitter.table[FILLED])
     else:
         value = observation[0, 0]
-        symbol = int(value) if emitter.family == SYMBOLS else _bin_of(emitter.bins, value)
+        symbol = int(value) if emitter.family == SYMBOLS else bin_of(emitter.bins, value)
         if symbol < 0:
             return OUTSIDE_BINS
         if symbol != emitter.filled_for[0]:
@@ -67,7 +67,7 @@ def likelihood_row(emitter: Emitter, observation: Floats) -> int:
 
 
 @subroutine
-def _bin_of(edges: Floats, value: float) -> int:
+def bin_of(edges: Floats, value: float) -> int:
     for edge in range(len(edges)):
         if value < edges[edge]:
             return edge - 1

@@ -65,6 +65,7 @@ class Model:
             has_fault_states=file.setbacks is not None,
             abandon_after=float((file.setbacks and file.setbacks.abandon_after) or math.inf),
             widen=float(file.remaining.widen if file.remaining else 0),
+            follow=float(file.remaining.follow if file.remaining else 0),
             normal=normal_of(file.verdict, expansion, emissions.dimension) if file.verdict else None,
             kind=file.kind,
             kind_reason=file.kind_reason,

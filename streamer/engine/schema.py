@@ -99,6 +99,8 @@ class Remaining(Section):
     """The seconds into a cycle at which a state is usual, and the share of a delay there that is made up."""
     widen: Annotated[float, Field(ge=-0.5)] = 0
     """Moves each end of the 80% interval outwards by about this share of its width."""
+    follow: Annotated[float, Field(ge=0, le=1)] = 0
+    """The share of each finished cycle's error by which the device's later times left are corrected."""
 
 
 class Restless(Section):
@@ -121,6 +123,8 @@ class Stalled(Section):
     """The longest time in each phase."""
     stuck_for: Seconds | None = None
     """The longest that the device may more likely than not be in the model's stuck states."""
+    repeats_above_bits: Annotated[float, Field(gt=0)] | None = None
+    """It stalls sooner once its own latest readings have foretold the next so much better than the model."""
     paused_for: Seconds | None = None
     """The same for its paused states."""
     restless: Restless | None = None

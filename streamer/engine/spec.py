@@ -56,6 +56,7 @@ class ModelSpec:
     normal: Normal | None  # without it, cycles get no verdict
     kind: str | None  # of device, where the model was learned
     kind_reason: str | None
+    follow: float = 0.0  # the share of an error in time left that corrects a device's later ones
     pause: float = 0.0  # seconds of silence that part two cycles, or 0
     recipe: str | None = None
     other_recipes: tuple["ModelSpec", ...] = ()

@@ -19,14 +19,14 @@ DAY = 86400.0
 
 class Tuning(Tunable):
     # How the false alarms that are allowed are shared among the limits. Being stuck is the commonest fault.
-    stuck, paused, unexplained, uncertain = 0.6, 0.2, 0.1, 0.1
+    repeats, lesser = 0.6, 0.1
+    repeats_unit = 3.5  # bits: the margin on repetition
     few = 4  # with this many cycles, the margins on being held up are doubled
     unexplained_steps = 3  # a surprise must last so long, since one reading may be a glitch
     uncertain_steps = 15  # doubt must last so long, since programmes open alike
     uncertain_unit, least_uncertain = 0.25, 1.5  # bits: doubt between two phases is no fault
     held_unit = 0.04  # of a cycle: the margin on being held up
-    many = 50  # cycles: one in so many may be left out, at little cost in false alarms
-    paused_margins = 3  # a person may open the door, so a pause gets more of them
+    door = 3  # margins: a person may open the door, so any cycle may pause for so long
     brief_phase = 0.5  # of a cycle: no limit on a phase is lower
     min_spot_interval = 4.0  # seconds: a fuser's pulse lasts about three
     pulse_share = 0.06  # of the time, for a printer that keeps warm
@@ -40,12 +40,12 @@ class Tuning(Tunable):
 def limit(highest: Sequence[float] | Floats, rate: float, unit: float) -> float:
     """A level that a share `rate` of new cycles will pass, given the highest that each past one reached.
 
-    It is the conformal rank where there are cycles enough for one. Beyond the highest seen, the tail is
-    taken to fall by a factor of e with each `unit`.
+    It is the conformal rank, interpolated, where there are cycles enough for one. Beyond the highest seen,
+    the tail is taken to fall by a factor of e with each `unit`.
     """
     ranked, expected = np.sort(highest), rate * (len(highest) + 1)
-    rank = min(math.ceil(len(ranked) + 1 - expected), len(ranked))
-    return float(ranked[rank - 1] + unit * math.log1p(1 / expected))
+    at_rank = np.interp(len(ranked) - expected, np.arange(len(ranked)), ranked)
+    return float(at_rank + unit * math.log1p(1 / expected))
 
 
 def alerts(runs: Sequence[HeldOutRun], rate: float, max_bits: float, has_setbacks: bool) -> dict[str, Any]:
@@ -56,38 +56,32 @@ def alerts(runs: Sequence[HeldOutRun], rate: float, max_bits: float, has_setback
     found: dict[str, Any] = {
         "uncertain": {
             "above_bits": round(
-                max(limit(entropy, Tuning.uncertain * rate, Tuning.uncertain_unit), Tuning.least_uncertain), 2
+                max(limit(entropy, Tuning.lesser * rate, Tuning.uncertain_unit), Tuning.least_uncertain), 2
             ),
             "for": Tuning.uncertain_steps * period,
         },
         "unexplained": {
-            "above_bits": round(min(limit(surprise, Tuning.unexplained * rate, 1.0) + 1, max_bits), 2),
+            "above_bits": round(min(limit(surprise, Tuning.lesser * rate, 1.0) + 1, max_bits), 2),
             "for": Tuning.unexplained_steps * period,
         },
     }
     if has_setbacks:
-        unit = max(Tuning.held_unit * usual, period) * (1 + Tuning.few / len(runs))
+        widened = 1 + Tuning.few / len(runs)
+        unit, bits = max(Tuning.held_unit * usual, period) * widened, Tuning.repeats_unit * widened
         stuck = [(run.since(run.devices.held_since) * ~run.devices.is_paused).max() for run in runs]
-        paused = [
-            (run.since(run.devices.held_since) * run.devices.is_paused)[: run.length].max() for run in runs
-        ]
+        quiet = np.array([run.since(run.devices.last_active)[: run.length].max() for run in runs])
         found["stalled"] = {
-            "stuck_for": in_whole_steps(limit(stuck, Tuning.stuck * rate, unit) + unit, period),
-            "paused_for": in_whole_steps(_pause_limit(paused, Tuning.paused * rate, unit), period),
+            "stuck_for": in_whole_steps(limit(stuck, Tuning.lesser * rate, unit) + unit, period),
+            "paused_for": in_whole_steps(limit(quiet.clip(Tuning.door * unit), rate, unit) + unit, period),
             # For a programme that the model does not know, only the length of the others is a guide.
             "after": in_whole_steps(limit(np.array(lengths) * period, rate, usual / 2), period),
         }
+        if math.isfinite(max_bits):  # only bins have probabilities to compare
+            repeats = [run.devices.repetition.max() for run in runs]
+            found["stalled"]["repeats_above_bits"] = round(
+                limit(repeats, Tuning.repeats * rate, bits) + bits, 1
+            )
     return found
-
-
-def _pause_limit(paused: Sequence[float], rate: float, unit: float) -> float:
-    """Among many cycles, a lone one that doubles the limit was more likely two, such as a wash and a spin."""
-    ranked = np.sort(paused)
-    own, others = (
-        limit(x, rate, unit) + Tuning.paused_margins * unit
-        for x in (ranked, ranked[:-1] if len(ranked) >= Tuning.many else ranked)
-    )
-    return others if own > 2 * others else own
 
 
 def phase_limit(runs: Sequence[HeldOutRun], phase: int, rate: float) -> float:

@@ -31,6 +31,7 @@ def tables(
         np.array([*builder.emissions.values()]),
     )
     histogram = np.zeros((family.lengths[cycles].max(), len(idle)))
+    weights = weights / family.lengths[cycles]  # a long cycle counts for no more than a short one
     for cycle, weight in zip(cycles.tolist(), weights / weights.max(), strict=True):
         beliefs = smoother.filter(family.likelihoods(emissions, cycle))
         histogram[: len(beliefs)] += weight * beliefs[::-1]

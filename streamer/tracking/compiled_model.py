@@ -44,7 +44,7 @@ class CompiledModel:
 
 def without_states() -> tuple[kernel.CycleParams, kernel.FaultStates]:
     weights, floats, ints = as_weights(np.ones(1)), np.zeros(0), np.zeros(0, np.int64)
-    time_left = TimeLeft(np.zeros((0, 0), np.int16), np.zeros((0, 2)), 1.0, 0.0, floats)
+    time_left = TimeLeft(np.zeros((0, 0), np.int16), np.zeros((0, 2)), 1.0, 0.0, 0.0, floats)
     edges = edges_of(np.ones((1, 1)))
     return (
         kernel.CycleParams(edges, weights, weights, True, floats, floats, ints, ints, floats, 0.0, time_left),
@@ -93,7 +93,7 @@ def _time_left(spec: ModelSpec) -> TimeLeft:
     bins = np.nan_to_num(np.rint(seconds / unit), nan=-1).astype(np.int16)
     timing = spec.phases.timing / [unit, 1]
     longest = min((bins.max(axis=1, initial=0) + timing.prod(axis=1)).max(), 2 * MAX_TIME_BINS)
-    return TimeLeft(bins, timing, unit, spec.widen, np.zeros(math.ceil(longest) + 1))
+    return TimeLeft(bins, timing, unit, spec.widen, spec.follow, np.zeros(math.ceil(longest) + 1))
 
 
 def _fault_states(spec: ModelSpec, opening: Floats, resting: Floats) -> kernel.FaultStates:

@@ -11,7 +11,7 @@ from streamer.engine.emissions import StudentT
 from streamer.engine.emitter import emitter_of
 from streamer.engine.forward import new_workspace
 from streamer.engine.phases import RUNNING
-from streamer.engine.schema import Alerts
+from streamer.engine.schema import Alerts, Stalled
 from streamer.engine.spec import ModelSpec
 from streamer.errors import InputError
 from streamer.jit.arrays import Floats
@@ -51,6 +51,9 @@ def idle_phases(spec: ModelSpec | None) -> frozenset[str]:
 def alerts_of(spec: ModelSpec | None, settings: Settings, own: OwnSettings) -> Alerts:
     """Without a model, the limits but that on silence are meant for the one to come."""
     overrides = _overridden(settings.alerts, own.alerts)
+    if overrides.stalled.model_fields_set & {"stuck_for", "repeats_above_bits"} == {"stuck_for"}:
+        # Whoever says how long it may be stuck does not expect an alert any sooner.
+        overrides = _overridden(overrides, Alerts(stalled=Stalled(repeats_above_bits=None)))
     return _overridden(spec.alerts, overrides) if spec else Alerts(silent=overrides.silent)
 
 

@@ -14,6 +14,7 @@ from streamer.tracking.kernel.scores import (
     IN_PHASE,
     NO_PROGRESS,
     PAUSED,
+    REPETITION,
     RESTLESS,
     STUCK,
     level,
@@ -76,6 +77,8 @@ def _how_held_up(device: Device, time: float, thresholds: Thresholds, phase: str
         how, limit = ("quiet in mid-cycle", limits[PAUSED]) if device.is_paused else ("stuck", limits[STUCK])
         passed = f", limit {duration(limit)}" if limit <= held_for else ""
         return f"{how} in {phase} for {duration(held_for)}{passed}"
+    if level(device, REPETITION) > thresholds.resolving[REPETITION]:
+        return f"stuck in {phase} for {duration(held_for)}, with readings that repeat themselves"
     no_progress = device.peak_since + limits[NO_PROGRESS]
     if not device.in_cycle or device.phase_since + limits[IN_PHASE] <= no_progress:
         limit = max(limits[IN_PHASE], 0 if device.in_cycle else allowed_rest(rests, device))

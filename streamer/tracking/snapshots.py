@@ -88,6 +88,7 @@ class Columns:
     fired_in_cycle = _Column[np.uint8]()
     surprise = _Column[np.float64]()
     held_since = _Column[np.float64]()
+    repetition = _Column[np.float64]()
     is_paused = _Column[np.bool_]()
     last_score = _Column[np.float32]()
     state_entropy = _Column[np.float64]()

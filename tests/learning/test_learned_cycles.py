@@ -188,3 +188,23 @@ def test_the_last_drain_ends_a_wash_at_once_however_long_it_dried(rng):
         device = played(learned, wash := dishes(drying), rest(40))
         (finished,) = (time for time, word in device.story() if word == "finished")
         assert 0 <= finished / 60 - 30 - len(wash) < 4
+
+
+def test_a_device_that_repeats_itself_stalls_before_its_time_is_up(washer, rng):
+    curve, patient = exact(LONG, rng)[:14], {"stalled": {"stuck_for": 3600, "repeats_above_bits": 10}}
+    device = played(washer, curve, rest(40, 2000), alerts=patient)
+    assert device.words() == ["started", "stalled firing"]
+    assert device.events[1]["why"].endswith("with readings that repeat themselves")
+
+
+def test_a_limit_on_being_stuck_that_a_person_sets_is_the_only_one(washer, rng):
+    device = played(washer, exact(LONG, rng)[:14], rest(90, 2000), alerts={"stalled": {"stuck_for": 3600}})
+    (stalled,) = (time for time, word in device.story() if word == "stalled firing")
+    assert stalled >= (30 + 14 + 60) * 60
+
+
+def test_time_left_follows_a_season_in_which_heating_takes_longer(washer, rng):
+    winter = [(watts, minutes + 4 * (watts == 1900)) for watts, minutes in LONG]
+    device = played(washer, *(np.r_[exact(winter, rng), rest(60)] for _ in range(25)))
+    first, last = ([s["remaining_seconds"] for s in device.steps if s["cycle"] == n][42] for n in (1, 25))
+    assert (first, last) == pytest.approx((37 * 60, 41 * 60), abs=90)

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamer.common.tuning import Tunable
 from streamer.jit.arrays import Bools, Floats, Ints
-from streamer.learning.builder import ModelBuilder
+from streamer.learning.builder import Document, ModelBuilder
 from streamer.learning.chain import naming
 from streamer.learning.chain.appliance_model import add_leaps, add_switches
 from streamer.learning.chain.programmes import CycleClustering, Programme, counterparts
@@ -45,6 +45,7 @@ class Tuning(Tunable):
     # A dishwasher that is opened while it dries lacks its last drain. Until cycles show how common that is,
     # time left expects the whole programme, as strongly as this many cycles would.
     run_to_the_end = 15
+    follow = 0.1  # of each cycle's error in time left: a season is followed within some twenty cycles
     tail, alike = 0.1, 0.05  # a tail is at least this share of a cycle; lengths this near are alike
 
 
@@ -105,6 +106,10 @@ class ProgrammeKind(DeviceKind):
         for (index, own), (other, rival) in permutations(enumerate(programmes), 2):
             add_switches(builder, index, other, counterparts(own, rival), shares[other])
         return builder
+
+    def document(self, cycles: Ints) -> Document:
+        document = super().document(cycles)
+        return document | {"remaining": document["remaining"] | {"follow": Tuning.follow}}
 
     @classmethod
     def inject_faults(cls, cycle: Floats, rng: np.random.Generator) -> list[Fault]:

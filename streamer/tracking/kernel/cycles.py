@@ -23,6 +23,8 @@ def start_cycle(output: OutputBuffer, device: Device, time: float) -> None:
     device.is_cleared = device.is_marked = False
     for slot in range(len(device.reached)):
         device.reached[slot] = -math.inf
+    for part in range(len(device.foretold)):
+        device.foretold[part] = device.times_foretold[part] = 0
     device.peak, device.programme = -math.inf, NO_PHASE
     for alert in range(len(device.firing)):
         device.fired_in_cycle[alert] = False

@@ -23,6 +23,7 @@ from streamer.tracking.kernel.filtering import (
 )
 from streamer.tracking.kernel.output import ABANDONED, FINISHED, OutputBuffer
 from streamer.tracking.kernel.params import FaultStates, KernelParams
+from streamer.tracking.kernel.remaining import correct
 from streamer.tracking.kernel.state import Device
 from streamer.tracking.names import NO_PHASE
 
@@ -119,6 +120,8 @@ def judge(params: KernelParams, output: OutputBuffer, device: Device, belief: Fl
 
 @subroutine
 def _end(params: KernelParams, output: OutputBuffer, device: Device, time: float) -> None:
+    if device.ends_well:
+        correct(params.cycle.time_left, device)
     end_signed_cycle(params, output, device, time, FINISHED if device.ends_well else ABANDONED)
 
 

@@ -68,9 +68,8 @@ def describe(params: KernelParams, belief: Floats, device: Record, detail: Recor
     if device.in_cycle:
         programme = _largest(shares[OF_PROGRAMMES])
         detail.programme_now = programme if shares[OF_PROGRAMMES, programme] > 0 else NO_PHASE
-        elapsed = np.nan if device.may_be_partial else device.last_step - device.cycle_start
         detail.remaining, detail.remaining_low, detail.remaining_high = time_left(
-            params.cycle.time_left, belief, elapsed
+            params.cycle.time_left, belief, device
         )
 
 

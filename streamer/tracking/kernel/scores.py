@@ -14,6 +14,7 @@ from streamer.tracking.names import NO_PHASE, STALLED
 LEVEL = {score.name: which for which, (_, score) in enumerate(LEVELS)}
 TIMER = {score.name: which for which, (_, score) in enumerate(TIMERS)}
 PHASE_ENTROPY, PATH_ENTROPY, SURPRISE = LEVEL["phase_entropy"], LEVEL["path_entropy"], LEVEL["surprise"]
+REPETITION = LEVEL["repetition"]
 NO_PROGRESS, IN_PHASE, AT_REST = TIMER["no_progress"], TIMER["in_phase"], TIMER["at_rest"]
 STUCK, PAUSED = TIMER["stuck"], TIMER["paused"]
 RESTLESS, SHORT_CYCLES = TIMER["restless"], TIMER["short_cycles"]
@@ -31,11 +32,13 @@ def level(device: Device, which: int) -> float:
     """NaN where it does not apply."""
     if which == SURPRISE:
         return float(device.surprise)
-    if which == PHASE_ENTROPY and device.in_cycle:
+    if not device.in_cycle:
+        return math.nan
+    if device.held_since < math.inf:  # doubt about where it is held up would be a second alert for one fault
+        return float(device.repetition) if which == REPETITION else math.nan
+    if which == PHASE_ENTROPY:
         return float(device.phase_entropy)
-    if which == PATH_ENTROPY and device.in_cycle:
-        return float(device.path_entropy)
-    return math.nan
+    return float(device.path_entropy) if which == PATH_ENTROPY else math.nan
 
 
 @subroutine

@@ -16,6 +16,7 @@ from streamer.jit.records import Array, Index, record_type
 from streamer.tracking.names import ALERTS, NO_PHASE
 
 RECENT_READINGS = 8
+LATEST_SYMBOLS, PARTS_OF_A_CYCLE = 16, 16
 ALERT_COUNT = len(ALERTS)
 EVENT_SLOTS = 3 + 2 * ALERT_COUNT  # a start and the two ends of a cycle, and both ends of each alert
 
@@ -162,6 +163,21 @@ class _FaultStateDetector:
     unseen_until: float  # when the filter last had to find its place anew
 
 
+class _Repeating:
+    """`repeating` writes these."""
+
+    latest_symbols: Annotated[Array, "<i2", LATEST_SYMBOLS, -1]  # the latest first
+    repetition: float  # bits
+
+
+class _TimeLeft:
+    """`remaining` writes these, for each part of a cycle by progress."""
+
+    foretold: Annotated[Array, "<f4", PARTS_OF_A_CYCLE, 0]  # the open cycle's length, summed over the steps
+    times_foretold: Annotated[Array, "<f4", PARTS_OF_A_CYCLE, 0]
+    corrections: Annotated[Array, "<f4", PARTS_OF_A_CYCLE, 0]  # seconds, added to the time left
+
+
 class _LevelDetector:
     """For a device without a model."""
 
@@ -226,6 +242,8 @@ class _OfAModel(
     _BatchEnd,
     _RestartDetector,
     _FaultStateDetector,
+    _Repeating,
+    _TimeLeft,
     _LevelDetector,
     _Alerts,
     _Rests,

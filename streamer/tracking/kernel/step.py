@@ -18,6 +18,8 @@ from streamer.tracking.kernel.filtering import join_cycle_under_way
 from streamer.tracking.kernel.output import COUNT, IMPOSSIBLE, NO_ALERT, STEP, OutputBuffer, note
 from streamer.tracking.kernel.params import BY_BATCH, BY_FAULT_STATES, BY_LEVEL, BY_RESTART, KernelParams
 from streamer.tracking.kernel.posterior import describe, likeliest_programme, summarise
+from streamer.tracking.kernel.remaining import foretell
+from streamer.tracking.kernel.repeating import weigh_repetition
 from streamer.tracking.kernel.scores import SURPRISE, add_surprise, pause_timers
 from streamer.tracking.kernel.state import Device
 from streamer.tracking.names import STALLED
@@ -108,6 +110,7 @@ def _with_model(
         join_cycle_under_way(output, device, belief, time)
     if has_fault_states and is_seen:
         fault_state_detector.judge(params, output, device, belief, time)
+        weigh_repetition(params, device, log_likelihood)
     if device.is_active:
         device.programme = likeliest_programme(scratch.shares, device.programme)
     # Missing readings move the belief on by time alone, which is no evidence that a stall or a cycle is over.
@@ -116,6 +119,7 @@ def _with_model(
         _note_progress(params, device, time, is_seen)
     if is_seen and device.in_cycle:
         evidence.observe(params, output, device)
+        foretell(cycle.time_left, belief, device)
     if is_seen and (not has_fault_states or not cycle.has_idle):
         restart_detector.end_if_sure(params, output, device, belief, time, ended)
     if device.in_cycle or ended >= SURE:
