@@ -10,7 +10,7 @@ from streamer.engine.verdict_schema import Verdict, VerdictFormat1
 from streamer.errors import ModelError
 from streamer.jit.arrays import Floats
 from streamer.verdicts import format1
-from streamer.verdicts.normal import Bands, Normal
+from streamer.verdicts.normal import Bands, Limits, Normal
 from streamer.verdicts.signature import LENGTH, unknown_features
 
 
@@ -38,7 +38,11 @@ def normal_of(file: Verdict | VerdictFormat1, expansion: ModelExpansion, dimensi
         healthy=healthy.astype(np.float32),
         started_at=tuple(file.started_at),
         faults=tuple((own.name, shaped(own.features, (width,), "verdict.faults")) for own in file.faults),
-        limits=tuple(file.limits),
+        limits=Limits(
+            np.array(file.limits.distances),
+            np.array(file.limits.powers),
+            _limits(file.limits.features, width, "verdict.limits.features"),
+        ),
     )
 
 

@@ -16,6 +16,12 @@ class MarkedCycle(Section):
     features: Features
 
 
+class Limits(Section):
+    distances: Annotated[list[Scale], Field(min_length=2, max_length=2)]
+    powers: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=2, max_length=2)]
+    features: list[Scale | None]
+
+
 class Verdict(Section):
     """What healthy cycles look like, as `learn` writes it."""
 
@@ -24,7 +30,7 @@ class Verdict(Section):
     starts_by_itself: bool = False
     min_seconds: Annotated[float, Field(ge=0)] = 0
     heating_above: float | None = None
-    limits: Annotated[list[Scale], Field(min_length=4, max_length=4)]
+    limits: Limits
     alarms: list[Scale | None]
     means: list[list[float]] | dict[str, list[float]]
     scales: list[list[Scale]] | dict[str, list[Scale]]

@@ -105,7 +105,7 @@ def with_verdict(
             [own for own, out in zip(healthy, is_apart, strict=True) if not out],
             members[~is_apart],
         )
-    limits, scores = calibrated(normal, members, rate)
+    limits, scores = calibrated(normal, members, rate, may_hold_scrap=kind.traits.makes_scrap)
     marked = [
         (_name(faulty[index - len(cycles)]), own.features)
         for index, own in signatures.items()
@@ -258,7 +258,7 @@ def _document(normal: Normal) -> Document:
         "starts_by_itself": normal.starts_by_itself,
         "min_seconds": normal.min_seconds,
         "heating_above": None if math.isnan(bands.heating_above) else bands.heating_above,
-        "limits": list(normal.limits),
+        "limits": {name: known(own, 4) for name, own in normal.limits._asdict().items()},
         "alarms": known(bands.alarms, 4),
         "means": short_means(bands.means, 1 / bands.precisions),
         "scales": short(1 / bands.precisions, 3),

@@ -1,53 +1,71 @@
 """The limits on a cycle's distances, from healthy cycles that were held out, and which of those are scrap."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
 from streamer.jit.arrays import Bools, Floats, Ints
-from streamer.verdicts.comparison import (
-    MAD_TO_SPREAD,
-    Comparison,
-    HealthySet,
-    compressed,
-    pairwise_distances,
-    with_consensus,
-)
-from streamer.verdicts.normal import Normal
+from streamer.verdicts.comparison import MAD_TO_SPREAD, Comparison, HealthySet, compressed, pairwise_distances
+from streamer.verdicts.normal import Limits, Normal
 from streamer.verdicts.signature import ASPECTS, RUNNING_PEAK, TOTALS, by_sensor
 from streamer.verdicts.tuning import Tuning
 
 USUAL_RATE = 0.03
-SCRAP_FOLDS = 5
+SCRAP_FOLDS, SCRAP_ROUNDS = 5, 4
 MONTH = 30 * 86400.0
+GAUSSIAN = NormalDist()
 
 
-def score_of(found: Comparison, limits: tuple[float, ...]) -> float:
-    """Above 1 is abnormal. The aspects together rank slight faults best, and one alone can show others."""
-    consensus, *each = np.nan_to_num(with_consensus(found.distances) / limits)
-    largest = max(np.abs(found.departures).max(), found.distances[TOTALS])
-    alone = max(each) ** (1 / np.isfinite(found.distances).sum())  # as it counts in a geometric mean
-    return float(min(max(consensus, alone * (alone > 1)), largest / Tuning.least_departure))
+def score_of(found: Comparison, limits: Limits) -> float:
+    """Above 1 is abnormal. The consensus ranks slight faults best, so the rest count only above 1."""
+    ratios, sizes = found.distances / limits.distances, np.abs(found.departures)
+    consensus, *alone = np.where(ratios > 1, ratios**limits.powers, ratios)
+    alone.append((sizes / limits.features).max() ** Tuning.one_feature)
+    score = max([consensus, *(own for own in alone if own > 1)])
+    return min(float(score), math.sqrt(sizes @ sizes) / Tuning.least_departure)
 
 
-def calibrated(normal: Normal, members: Floats, rate: float) -> tuple[tuple[float, ...], Floats]:
+def calibrated(
+    normal: Normal, members: Floats, rate: float, *, may_hold_scrap: bool = False
+) -> tuple[Limits, Floats]:
     """Limits that a share `rate` of like cycles will pass, and each member's score when it was held out."""
     folds = np.arange(len(members)) * min(Tuning.folds, len(members)) // len(members)
     held_out = _held_out(normal, members, folds, np.ones(len(members), bool))
-    logs = np.nan_to_num(np.log(with_consensus(np.array([own.distances for own in held_out]))))
-    centre = np.median(logs, axis=0)
-    tails = np.hypot(np.quantile(logs, 0.9, axis=0) - centre, Tuning.least_tail)
-    levels = (logs - centre) / tails
-    alone = upper_limit(levels[:, 1:].max(axis=1), Tuning.alone * rate)
-    highest = np.array([upper_limit(levels[:, 0], rate), *[alone] * len(ASPECTS)])
-    # One odd cycle in a short history would otherwise hide every fault that is less odd than it.
-    powers = np.array([1, *[2] * len(ASPECTS)])  # one aspect varies more than their mean
-    most = (
-        np.exp(centre + tails) * (Tuning.beyond_the_rest * (USUAL_RATE / rate) ** Tuning.score_tail) ** powers
+    logs = np.log([own.distances for own in held_out]).T
+    rates = rate * np.array(Tuning.distance_shares)
+    bulk = Tuning.bulk_with_scrap if may_hold_scrap else Tuning.bulk
+    highest = [_log_limit(own, share, *bulk) for own, share in zip(logs, rates, strict=True)]
+    limits = Limits(
+        np.exp(highest) * _margin(len(members), rate),
+        np.array([min(Tuning.score_tail / _tail(own), 1.0) for own in logs]),
+        _feature_limits(normal, np.array([own.departures for own in held_out]), rate),
     )
-    found = np.minimum(np.exp(centre + highest * tails), most) * _margin(len(members), rate) ** powers
-    limits = tuple(float(f"{limit:.4g}") for limit in found)
     return limits, np.array([score_of(own, limits) for own in held_out])
+
+
+def _log_limit(logs: Floats, rate: float, healthy_share: float, slack: float) -> float:
+    """The limit on a distance, raised by its standard error, so that the rate is seldom exceeded."""
+    centre, edge = np.quantile(logs, [0.5, healthy_share])
+    spread = math.hypot(edge - centre, Tuning.least_tail) / GAUSSIAN.inv_cdf(healthy_share)
+    spreads = GAUSSIAN.inv_cdf(1 - rate)
+    error = spread * math.sqrt(rate * (1 - rate) / len(logs)) / GAUSSIAN.pdf(spreads)
+    # A few odd cycles would hide every fault that is less odd, so it keeps near the tail of the rest.
+    return float(min(upper_limit(logs, rate) + error, centre + slack * spread * spreads))
+
+
+def _feature_limits(normal: Normal, departures: Floats, rate: float) -> Floats:
+    """So that one steady feature, such as a heater's energy, is not lost among many that vary.
+
+    A new cycle passes a feature's largest of n departures once in n + 1. The aspects share the rate.
+    """
+    # A fill that takes longer moves all of an appliance's later course, so only its totals are steady.
+    aspects = [TOTALS] if normal.is_power else list(ASPECTS)
+    sharers = len(aspects) * (normal.aspects[:, None] == normal.aspects).sum(axis=1)
+    rarer = sharers / ((len(departures) + 1) * Tuning.features_share * rate)
+    largest = np.abs(departures).max(axis=0).clip(min=Tuning.least_largest)
+    limits = largest * rarer.clip(min=1) ** Tuning.feature_tail
+    return np.where(np.isin(normal.aspects, aspects), limits, math.inf)
 
 
 def alarms_for(normal: Normal, members: Floats, rate: float) -> Floats:
@@ -66,11 +84,15 @@ def _margin(count: int, rate: float) -> float:
 
 def upper_limit(levels: Floats, rate: float) -> float:
     """What a new value passes with probability `rate`: the conformal rank or, among few, a fitted tail."""
-    ranked, expected = np.sort(levels), rate * (len(levels) + 1)
-    highest = ranked[-int(1.5 * math.sqrt(len(ranked))) - 1 :]
-    tail = max(float(np.mean(highest[1:] - highest[0])), Tuning.least_tail)
-    rank = min(math.ceil(len(ranked) + 1 - expected), len(ranked))
-    return float(ranked[rank - 1] + tail * max(-math.log(expected), 0))
+    expected = rate * (len(levels) + 1)
+    rank = min(math.ceil(len(levels) + 1 - expected), len(levels))
+    return float(np.sort(levels)[rank - 1] + _tail(levels) * max(-math.log(expected), 0))
+
+
+def _tail(levels: Floats) -> float:
+    """The scale of an exponential that is fitted to the highest."""
+    highest = np.sort(levels)[-int(1.5 * math.sqrt(len(levels))) - 1 :]
+    return max(float(np.mean(highest[1:] - highest[0])), Tuning.least_tail)
 
 
 def stand_apart(normal: Normal, members: Floats) -> Bools:
@@ -82,10 +104,10 @@ def stand_apart(normal: Normal, members: Floats) -> Bools:
     widths = np.maximum(MAD_TO_SPREAD * np.median(np.abs(residuals), axis=0), everything.scales / 2)
     distances = np.sort(pairwise_distances(compressed(residuals / widths)), axis=1)
     scores = distances[:, int(Tuning.scrap_share * count)]
-    for _ in range(2):
+    for _ in range(SCRAP_ROUNDS):
         is_central = scores <= np.quantile(scores, 1 - Tuning.scrap_share)
         held_out = _held_out(normal, members, np.arange(count) % SCRAP_FOLDS, is_central)
-        scores = with_consensus(np.array([own.distances for own in held_out]))[:, 0]
+        scores = np.array([own.distances[0] for own in held_out])
     return np.asarray(scores > Tuning.stands_apart * np.median(scores))
 
 

@@ -1,4 +1,4 @@
-"""How far a cycle lies from a set of healthy ones, in each aspect."""
+"""How far a cycle lies from a set of healthy ones."""
 
 from typing import NamedTuple
 
@@ -15,17 +15,18 @@ NO_DISTANCE = 0.05  # is added to each, so that a cycle without noise has a loga
 
 
 class Comparison(NamedTuple):
-    distances: Floats  # of each aspect, and NaN for one that is not judged
+    distances: Floats  # the consensus of all the measures, and the Mahalanobis distance alone
     usual: Floats  # the features of the nearest healthy cycles
     departures: Floats  # from those, in spreads; 0 for a feature that is unknown or not judged
     nearest: Ints
 
 
 class HealthySet:
-    """Totals are compared by their Mahalanobis distance to the nearest member, since they move together.
+    """Three measures, of which the consensus is the geometric mean.
 
-    The shape and the residuals along the chain have too many features for a covariance. Each is compared with
-    the nearest members' mean, and the fourth powers are summed, so that a brief departure is not lost.
+    The Mahalanobis distance to the nearest member shows features that no longer move together. It is blind to
+    a brief departure, so the shape and the residuals along the chain are each compared with the nearest
+    members' mean too, by a sum of fourth powers.
     """
 
     def __init__(self, normal: Normal, members: Floats) -> None:
@@ -35,8 +36,8 @@ class HealthySet:
         self._centre = median_of(members)
         self.members = np.where(np.isfinite(members), members, self._centre)
         self.aspects = np.where(is_known, normal.aspects, UNJUDGED)
-        self._totals, self._shape, self._chain = (self.aspects == own for own in at.ASPECTS)
-        self._is_placing = self._totals | self._shape
+        self._is_judged, self._is_placing = self.aspects != UNJUDGED, np.isin(self.aspects, (TOTALS, SHAPE))
+        self._courses = [own for aspect in (SHAPE, CHAIN) if (own := self.aspects == aspect).any()]
         self._count = min(Tuning.neighbours, max(len(members) // 4, 1)) if normal.has_course else 1
         # A level alone has few features to drown, and may have several healthy values, as with a defrost.
         self._has_course, spread = normal.has_course, spread_of if normal.has_course else _median_spread
@@ -44,7 +45,7 @@ class HealthySet:
         floors = _floors(normal, self.members)
         self._widths = spread(self.members - self._centre, floors)
         self._points = self.placed(self.members)
-        self._axes, self._gains = _whitening(self._points[:, self._totals])
+        self._axes, self._shrinkage = _whitening(self._points[:, self._is_judged])
 
         distances, places = pairwise_distances(self._points[:, self._is_placing]), np.arange(len(members))
         distances[np.abs(places[:, None] - places) <= (len(members) > 2 * Tuning.neighbours)] = np.inf
@@ -62,23 +63,17 @@ class HealthySet:
         """`slack` widens each feature's spread, in its own unit."""
         gaps = self.placed(features) - self._points
         gaps = np.nan_to_num(gaps * (self._widths / np.hypot(self._widths, slack)))
-        nearest = np.argsort((gaps[:, self._is_placing] ** 2).sum(axis=1), kind="stable")[: self._count]
+        order = np.argsort(gaps**2 @ self._is_placing, kind="stable")[: Tuning.neighbours]
+        nearest = order[: self._count]
         usual = self.members[nearest].mean(axis=0)
         departures = np.nan_to_num((features - usual) / np.hypot(self.scales, slack))
 
-        totals, distances = gaps[:, self._totals], np.full(len(at.ASPECTS), np.nan)
-        squares = (totals**2).sum(axis=1) - (totals @ self._axes.T) ** 2 @ self._gains
-        distances[TOTALS] = np.sqrt(max(squares.min(), 0.0))
-        for aspect, own in ((SHAPE, self._shape), (CHAIN, self._chain)):
-            if own.any():
-                distances[aspect] = np.mean(compressed(departures[own]) ** 4) ** 0.25
-        return Comparison(distances + NO_DISTANCE, usual, departures, nearest)
-
-
-def with_consensus(distances: Floats) -> Floats:
-    """(..., 1 + aspects): their geometric mean, and then each."""
-    consensus = np.exp(np.nanmean(np.log(distances), axis=-1, keepdims=True))
-    return np.concatenate([consensus, distances], axis=-1)
+        gaps = gaps[order][:, self._is_judged]
+        squares = (gaps**2).sum(axis=1) - ((gaps @ self._axes.T) ** 2).sum(axis=1)
+        mahalanobis = np.sqrt(max(squares.min(), 0.0) / self._shrinkage / gaps.shape[1])
+        norms = [np.mean(compressed(departures[own]) ** 4) ** 0.25 for own in self._courses]
+        logs = np.log(np.array([mahalanobis, *norms]) + NO_DISTANCE)
+        return Comparison(np.exp([logs.mean(), logs[0]]), usual, departures, nearest)
 
 
 def compressed(spreads: Floats) -> Floats:
@@ -129,10 +124,18 @@ def _floors(normal: Normal, members: Floats) -> Floats:
     return floors
 
 
-def _whitening(points: Floats) -> tuple[Floats, Floats]:
-    """The principal axes, and the share of a squared distance along each that is taken off it."""
-    _, sizes, axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
-    variances = sizes**2 / len(points)
-    noise = max(Tuning.shrinkage * variances.sum() / points.shape[1], 1e-9)
-    # One feature has no covariance, and its distance stays in spreads.
-    return axes, (points.shape[1] > 1) * (1 - noise / ((1 - Tuning.shrinkage) * variances + noise))
+def _whitening(points: Floats) -> tuple[Floats, float]:
+    """A and s, so that a gap g has the squared distance (|g|² - |Ag|²) / s under the shrunk covariance.
+
+    s is Ledoit and Wolf's shrinkage. There may be more features than cycles, so this works on the cycles'
+    Gram matrix, by Woodbury's identity.
+    """
+    (count, width), centred = points.shape, points - points.mean(axis=0)
+    gram = centred @ centred.T
+    variance, square = max(np.trace(gram) / count / width, 1e-9), (gram**2).sum() / count**2
+    error, structure = (np.mean(np.diag(gram) ** 2) - square) / count, square - width * variance**2
+    shrinkage = float(np.clip(error / structure, Tuning.least_shrinkage, 1)) if structure > 1e-9 else 1.0
+    if shrinkage == 1:
+        return np.zeros((0, width)), 1.0
+    ridge = count * variance * shrinkage / (1 - shrinkage)
+    return np.linalg.solve(np.linalg.cholesky(gram + ridge * np.eye(count)), centred), shrinkage

@@ -40,7 +40,8 @@ def converted(normal: Normal, totals: Floats, means: Floats, scales: Floats) -> 
         by_sensor(healthy)[..., at.RESIDUAL : at.PEAK] = course.swapaxes(1, 2)
     if len(healthy) < 3:
         return normal
-    limits = tuple(MARGIN * limit for limit in calibrated(normal, healthy, USUAL_RATE)[0])
+    limits = calibrated(normal, healthy, USUAL_RATE)[0]
+    limits = limits._replace(distances=MARGIN * limits.distances, features=MARGIN * limits.features)
     return replace(normal, healthy=healthy.astype(np.float32), limits=limits)
 
 

@@ -94,8 +94,7 @@ class Judge:
     def those_like(self, signature: Signature, others: list[Signature]) -> list[Signature]:
         """Those that would be healthy if it were marked good."""
         fitting = [own for own in others if self._fits(own)]
-        likes = (self._like(own, self._compared(own), signature) for own in fitting)
-        return [own for own, like in zip(fitting, likes, strict=True) if like and like.score <= 1]
+        return [own for own in fitting if self._like(own, self._compared(own), signature)]
 
     def returns_by_the_clock(self, signature: Signature, memory: Memory) -> list[Signature]:
         """The two like cycles before it, if the three came at even intervals with healthy ones between."""
@@ -113,11 +112,7 @@ class Judge:
         for word, own in reversed(memory.marks.values()):
             if word != GOOD:
                 later_faults.append(own)
-            elif (
-                (like := self._like(signature, found, own))
-                and like.score <= 1
-                and not self.those_like(own, later_faults)
-            ):
+            elif (like := self._like(signature, found, own)) and not self.those_like(own, later_faults):
                 return like
         return None
 
@@ -135,7 +130,7 @@ class Judge:
         return self._marked[signature]
 
     def _like(self, signature: Signature, found: Comparison, good: Signature) -> Verdict | None:
-        """The verdict once the good cycle's own departure is taken off, if this one departs the same way.
+        """Its verdict, if it departs as the good cycle does, and is healthy once that departure is taken off.
 
         So a heater that was accepted in one programme is accepted in all, and a weak one still shows.
         """
@@ -159,7 +154,8 @@ class Judge:
         slack = np.nan_to_num(healthy.scales, posinf=0.0) * np.hypot(1, sizes)
         shift = self._features(good) - marked.usual
         like = healthy.compare(self._features(signature) - shift, slack)
-        return Verdict(score_of(like, self.normal.limits), like, healthy, np.nan_to_num(shift), True)
+        score = score_of(like, self.normal.limits)
+        return Verdict(score, like, healthy, np.nan_to_num(shift), True) if score <= 1 else None
 
     def _for_device(self, memory: Memory) -> "Judge":
         """A cycle that was learned as healthy, and has been marked since, leaves the set."""

@@ -23,6 +23,14 @@ class Bands(NamedTuple):
     heating_above: float  # NaN where the value is no power
 
 
+class Limits(NamedTuple):
+    """A cycle that passes any of them is abnormal."""
+
+    distances: Floats  # as a comparison has them
+    powers: Floats  # of each of those over its limit, so that high scores are as rare on every device
+    features: Floats  # on each one's departure, in spreads
+
+
 def no_bands() -> Bands:
     return Bands(np.zeros((0, 0)), np.zeros((0, 0)), np.zeros(0), math.nan)
 
@@ -39,7 +47,7 @@ class Normal:
     healthy: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0), np.float32))  # in order
     started_at: tuple[float, ...] = ()  # of each of those
     faults: tuple[tuple[str, Floats], ...] = ()  # cycles that the history marked: a name and the features
-    limits: tuple[float, ...] = ()  # on the aspects together, and then on each
+    limits: Limits = field(default_factory=lambda: Limits(np.zeros(0), np.zeros(0), np.zeros(0)))
 
     @cached_property
     def chain(self) -> int:

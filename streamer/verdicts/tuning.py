@@ -7,16 +7,20 @@ class Tuning(Tunable):
     # Comparing
     neighbours = 8  # healthy cycles whose mean is what is usual; one alone is as noisy as the cycle
     linear_spreads = 4.0  # beyond this a departure counts by its logarithm, so one cannot outweigh all
-    shrinkage = 0.05  # of the totals' covariance, since there may be more features than cycles
+    least_shrinkage = 0.05  # of the covariance, since a few cycles that are alike make it look certain
     sensor_floor = 0.01  # of a sensor's spread: a few cycles can be more alike than the next will be
     jump_floor = 0.05  # likewise of a jump beside a part, which may come a little sooner or later
     ratio_floor = 0.03  # likewise for energy and level, which the mains voltage moves
     residual_floor = 0.1  # likewise for residuals, in their bands' scales
-    least_departure = 4.0  # spreads; a cycle with none so large is healthy, however steady the rest were
+    least_departure = 4.0  # spreads; a cycle that departs by less in all is healthy, however steady the rest
 
     # Limits
     folds = 20  # unbroken blocks of time, since a cycle is much like the one before it
-    alone = 0.5  # of the rate, for one aspect alone. Most such cycles are over the common limit too
+    distance_shares = 0.7, 0.3  # of the rate, for the consensus and for the Mahalanobis distance alone
+    features_share = 0.5  # for all single features together. Most cycles that pass one pass those two as well
+    feature_tail = 0.25  # a healthy feature passes k times its largest departure k ** (-1 / this) as often
+    least_largest = 3.0  # spreads, for that largest departure, which a few cycles may not have reached
+    one_feature = 1 / 3  # the power of its excess, as one of the three measures counts in their consensus
     under_way = 0.1  # of the rate, for a cycle that has yet to end
     least_alarm = 10.0  # scales of a running residual: a switch that comes one step late gives nearly this
     least_tail = 0.1  # of a score's logarithm, for cycles that have no noise
@@ -24,7 +28,8 @@ class Tuning(Tunable):
     alert_share = 1 / 3  # of the false verdicts, at most, may wake someone
     score_tail = 0.15  # a healthy cycle passes the score s with the chance rate * s ** (-1 / this)
     recurs = 0.2  # P(a healthy cycle is abnormal, given that the one before was), since their causes last
-    beyond_the_rest = 1.8  # times the score that nine in ten stay under, at most
+    bulk = 0.9, 1.4  # the share of a history that is surely healthy, and the slack on a tail fitted to that
+    bulk_with_scrap = 0.75, 1.1  # likewise where a device makes scrap, and not all of it stands apart
     scrap_share = 0.15  # of a history, at most; more cycles of one sort are a regime
     stands_apart = 4.5  # times the median score. Most healthy machines' rare modes stay under 4
 

@@ -111,8 +111,6 @@ def test_its_names_and_its_mute_hold(bench):
 @pytest.mark.parametrize("topic", scenario.STORIES)
 def test_a_device_goes_on_from_mid_cycle_and_only_its_new_fault_is_abnormal(later, topic):
     new, old = later[topic]
-    # A model that was learned since has its own few false verdicts, by a hair.
-    new = [event | {"abnormal": False} if 1 < (event.get("score") or 0) < 1.05 else event for event in new]
     assert_same_cycles(new, old, OF_A_MODEL if topic.startswith(("plugs", "line")) else ())
     faulty = [70, 71, 72] if topic.startswith(("line", "mixers")) else [24]
     assert [event["cycle"] for event in new if event.get("abnormal")] == faulty

@@ -77,7 +77,7 @@ def test_a_counter_as_the_step_fills_no_store_and_costs_no_reading(bench):
 def test_a_slight_shift_that_lasts_is_not_learned_by_a_young_model(bench):
     machine = Machine(3, sensors=5, rate=2, seconds=30)
     play(bench.start({"value": machine.names, "time": "time", "cycle": "cycle"}), machine, 7)
-    play(bench, machine, [(own := machine.cycle()[0]).assign(lag_0=1.75 * own.lag_0) for _ in range(12)])
+    play(bench, machine, [(own := machine.cycle()[0]).assign(lag_0=1.4 * own.lag_0) for _ in range(12)])
     assert all(record["abnormal"] for record in bench.records()[7:])
     assert bench.status()["alerts"] == ["abnormal"]
 

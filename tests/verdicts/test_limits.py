@@ -18,13 +18,32 @@ def cycles(rng, count):
 
 
 @pytest.mark.parametrize("rate", [0.03, 0.2])
-def test_the_rate_that_is_asked_for_is_obtained(rate):
+def test_the_rate_that_is_asked_for_is_approached_and_not_exceeded(rate):
     rng, obtained = np.random.default_rng(0), []
     for _ in range(4):
         members = cycles(rng, 150)
         limits, healthy = calibrated(NORMAL, members, rate)[0], HealthySet(NORMAL, members)
         obtained += [score_of(healthy.compare(own), limits) > 1 for own in cycles(rng, 300)]
-    assert rate / 2 <= np.mean(obtained) <= 1.5 * rate
+    assert rate / 4 <= np.mean(obtained) <= rate
+
+
+def test_one_steady_feature_is_not_lost_among_many_that_vary():
+    rng = np.random.default_rng(2)
+    members, later = cycles(rng, 15), cycles(rng, 50)
+    limits, healthy = calibrated(NORMAL, members, 0.03)[0], HealthySet(NORMAL, members)
+    later[:, LENGTH] += 2
+    assert all(score_of(healthy.compare(own), limits) > 1 for own in later)
+
+
+def test_features_that_no_longer_move_together_are_abnormal():
+    rng = np.random.default_rng(3)
+    loads = rng.uniform(-2, 2, (200, 1))
+    members = loads + rng.normal(0, 0.1, (200, WIDTH)) + 3 * (np.arange(WIDTH) == LENGTH)
+    limits, healthy = calibrated(NORMAL, members, 0.03)[0], HealthySet(NORMAL, members)
+    mixed = np.where(np.arange(WIDTH) % 2, members[loads.argmin()] / 2, members[loads.argmax()] / 2)
+    mixed[LENGTH] = 3
+    assert ((members.min(axis=0) < mixed) & (mixed < members.max(axis=0))).all()
+    assert score_of(healthy.compare(mixed), limits) > 1
 
 
 def test_scrap_stands_apart_although_it_is_alike_and_a_clean_history_keeps_all():
