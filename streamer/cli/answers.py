@@ -37,7 +37,7 @@ def list_alerts(config: ConfigFile, device: Device, monitor: MonitorName = None)
     from streamer.store.records import latest_alerts
 
     with opened_beside(load_config(config).state_dir) as database:
-        id_ = device_id(database, monitor_watching(database, device, monitor), device)
+        id_ = device_id(database, monitor_watching(database, device, monitor, or_once=True), device)
         found = latest_alerts(database, id_ or 0, MAX_LISTED)
     for own in found:
         fired = "long ago" if own.fired_at is None else rfc3339(round(own.fired_at))

@@ -206,6 +206,13 @@ def test_a_monitor_with_a_model_gets_its_past_too(bench):
     assert [own["cycle"] for own in cycles(bench)] == [1, 2, 3]
 
 
+def test_imported_alerts_are_listed_before_the_device_has_reported(bench):
+    monitor = {"model": MACHINE, "alerts": {"stalled": {"after": "5m"}}}
+    imported(configured(bench, monitor), influx(bench.folder, *timed([0, 0, *[2000] * 20, 200, 0, 0])))
+    listed = CliRunner().invoke(app, ["alert", "list", str(bench.config), "d"], catch_exceptions=False)
+    assert "stalled: no progress" in listed.stdout
+
+
 def test_series_are_matched_by_name_and_the_rest_are_left_to_the_user(bench, rng):
     bench.start(LEARNER | {"overrides": {"0x1f": {"name": "Dryer"}, "lamp": {"ignore": True}}})
     bench.deliver(*(message(f"t/{name}/w", {"t": START, "w": 0}) for name in ("Café Maker", "washer", "tv")))
