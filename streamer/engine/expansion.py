@@ -40,7 +40,12 @@ class Names:
         return list(items)
 
     def vector(self, items: Sequence[float] | Mapping[str, float], place: str) -> Floats:
-        return np.array(self.ordered(items, place, 0.0), dtype=float)
+        if not isinstance(items, Mapping):
+            return np.array(self.ordered(items, place, 0.0), dtype=float)
+        vector = np.zeros(len(self.names))  # a row of transitions names few of the states
+        for name, item in items.items():
+            vector[self.index(name, place)] = item
+        return vector
 
     def matrix(self, rows: Sequence[Any] | Mapping[str, Any], columns: "Names", place: str) -> Floats:
         named = zip(self.names, self.ordered(rows, place, {}), strict=True)

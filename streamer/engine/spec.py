@@ -85,6 +85,6 @@ class ModelSpec:
         meaning = [self.start.tolist(), exit_, self.emissions.document(), self.period, joules_per_count]
         digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode())
         for array in (self.transitions.dense(len(self.states)), self.phases.of_state.astype("<i8")):
-            digest.update(array.tobytes())
+            digest.update(array.data)
         digest.update(self.phases.idle.tobytes())
         return digest.hexdigest()

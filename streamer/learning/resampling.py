@@ -130,7 +130,10 @@ class Resampler:
 
     def _resampled(self, period: float) -> Steps:
         recording = self.recording
-        table, parts = DeviceTable("learn", None, self.settings(period), with_steps=True), []
+        table, parts = (
+            DeviceTable("learn", None, self.settings(period), with_steps=True, with_details=False),
+            [],
+        )
         offsets = {device: index * DEVICE_SPACING for index, device in enumerate(recording.devices)}
         # On change, the last reading of a cycle is the last of all, and holds.
         held_for = period * (self.reports == "on_change")

@@ -228,9 +228,14 @@ class DeviceTable(TableView):
     def _admit(self, readings: Readings, changes: Changes) -> tuple[Readings, Ints, Ints]:
         """Returns the entries of devices that are here now, with their rows and the places that they had."""
         kept, names, refused = [], [], changes.refused
+        known = self._rows.of
         for index, (name, flags) in enumerate(zip(readings.devices, readings.flags.tolist(), strict=True)):
+            if name in known:
+                kept.append(index)
+                names.append(name)
+                continue
             is_ignored = self.settings.own.get(name, NO_OWN_SETTINGS).is_ignored
-            if name not in self and not flags & NOT_A_READING and not is_ignored:
+            if not flags & NOT_A_READING and not is_ignored:
                 if len(self) < self.settings.max_devices or name in self.settings.expected:
                     self._add(name, changes)
                 else:
