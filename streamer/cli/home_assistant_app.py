@@ -3,9 +3,7 @@
 import asyncio
 import json
 import os
-import re
 import sys
-import unicodedata
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -16,6 +14,7 @@ from pydantic import Field
 
 from streamer.cli.init.home_assistant import NONE_FOUND, table
 from streamer.common.documents import Section, read_document, validated, write_document
+from streamer.common.wording import plain_letters
 from streamer.config.home_assistant import HomeAssistant
 from streamer.errors import InputError
 from streamer.inputs.home_assistant.connection import LinkError, Server, WrongTokenError
@@ -136,7 +135,7 @@ def chosen_sensors(options: Options, sensors: list[PowerSensor], ids: dict[str, 
     def named(option: str, texts: list[str]) -> set[str]:
         found = set[str]()
         for text in texts:
-            fitting = {own.entity_id for own in sensors if _folded(text) in _names(own, ids)}
+            fitting = {own.entity_id for own in sensors if plain_letters(text) in _names(own, ids)}
             if not fitting:
                 print(f"{option}: no power sensor is called {text!r}.")
             found |= fitting
@@ -150,24 +149,19 @@ def chosen_sensors(options: Options, sensors: list[PowerSensor], ids: dict[str, 
 
 def _names(sensor: PowerSensor, ids: dict[str, str]) -> set[str]:
     shown = str(sensor.state.attributes.get("friendly_name", sensor.name))
-    return {*map(_folded, (sensor.name, shown, sensor.entity_id, ids[sensor.entity_id]))}
+    return {*map(plain_letters, (sensor.name, shown, sensor.entity_id, ids[sensor.entity_id]))}
 
 
 def chosen_phones(options: Options, services: list[str]) -> list[str]:
     spellings = {
-        _folded(name): own
+        plain_letters(name): own
         for own in services
         for name in (own.removeprefix(PHONE_PREFIX), own, f"notify.{own}")
     }
-    if unknown := [text for text in options.phones if _folded(text) not in spellings]:
+    if unknown := [text for text in options.phones if plain_letters(text) not in spellings]:
         known = ", ".join(services) or "none"
         raise InputError(f"Phones: Home Assistant cannot notify {unknown[0]!r}. It has: {known}.")
-    return sorted({spellings[_folded(text)] for text in options.phones})
-
-
-def _folded(name: str) -> str:
-    """Home Assistant makes `mobile_app_zoe_s_phone` of "Zoë's phone"."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name.casefold())) or name
+    return sorted({spellings[plain_letters(text)] for text in options.phones})
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Times and names in words."""
 
+import unicodedata
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -28,3 +29,13 @@ def duration(seconds: float) -> str:
 def printable(name: str) -> str:
     """A user's text, with nothing that a terminal would obey."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in name)
+
+
+def to_the_second(time: str) -> str:
+    """An RFC 3339 time, for a table."""
+    return time[:19].replace("T", " ")
+
+
+def plain_letters(name: str) -> str:
+    """Without case, accents and punctuation, as Home Assistant makes `zoe_s_phone` of "Zoë's phone"."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold()))) or name

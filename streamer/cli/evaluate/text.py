@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from streamer.common.wording import printable
+from streamer.common.wording import printable, to_the_second
 from streamer.tracking.events import Json
 
 MAX_ROWS = 10  # of the missed faults, and of the false alarms
@@ -29,7 +29,7 @@ def overview(figures: Json) -> list[str]:
     lines = [
         f"Learned from the first {learned['cycles']:,} cycles: {learned['kept']:,} as healthy, "
         f"{learned['faulty']:,} as faults" + f", {aside:,} not used" * (aside > 0) + ".",
-        f"Judged the {judged['cycles']:,} from {_moment(judged['since'])} UTC on, without their marks.",
+        f"Judged the {judged['cycles']:,} from {to_the_second(judged['since'])} UTC on, without their marks.",
     ]
     for name, words, truth in (
         ("caught", "Caught", "faulty"),
@@ -77,7 +77,7 @@ def _wrong(title: str, cycles: Sequence[Json]) -> list[str]:
         (
             own["device"] * is_fleet,
             own["cycle_id"] or "",
-            _moment(own["started_at"]),
+            to_the_second(own["started_at"]),
             "none" if own["score"] is None else f"{own['score']:.2f}",
             own["fault"] or "; ".join(filter(None, [*own["alerts"], own["why"]])),
         )
@@ -95,10 +95,6 @@ def _wrong(title: str, cycles: Sequence[Json]) -> list[str]:
 
 def _more(count: int) -> list[str]:
     return [f"  and {count:,} more, which --json lists"] * (count > 0)
-
-
-def _moment(time: str) -> str:
-    return time[:19].replace("T", " ")
 
 
 def _table(titles: Sequence[str], rows: Iterable[Sequence[object]], sides: str) -> list[str]:

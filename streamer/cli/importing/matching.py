@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamer.cli.importing.device import Destination, Device
+from streamer.common.wording import plain_letters
 from streamer.inputs.files import Recording
 from streamer.inputs.files.table import listing, shown
 from streamer.inputs.payloads.topics import TopicPattern
@@ -67,8 +67,8 @@ def _unknown(
             return Match(Device(only, _stem(name, only)), GUESSED)
     if is_unnamed(name):
         return Match(None, "the file does not name its device")
-    spellings = {_folded(own): device.name for device in devices for own in _names_of(device)}
-    near = difflib.get_close_matches(_folded(_stem(name, destinations[0])), spellings, 1, 0.6)
+    spellings = {plain_letters(own): device.name for device in devices for own in _names_of(device)}
+    near = difflib.get_close_matches(plain_letters(_stem(name, destinations[0])), spellings, 1, 0.6)
     return Match(None, "it matches no device" + "".join(f"; is it {shown(spellings[own])}?" for own in near))
 
 
@@ -78,8 +78,8 @@ def is_unnamed(series: str) -> bool:
 
 
 def _is_named_as(name: str, device: Device) -> bool:
-    spellings = {_folded(name), _folded(_DOMAIN.sub("", name)), _folded(_stem(name, device.destination))}
-    return any(_folded(own) in spellings for own in _names_of(device))
+    spellings = {*map(plain_letters, (name, _DOMAIN.sub("", name), _stem(name, device.destination)))}
+    return any(plain_letters(own) in spellings for own in _names_of(device))
 
 
 def _names_of(device: Device) -> tuple[str, str]:
@@ -90,11 +90,6 @@ def _stem(name: str, destination: Destination) -> str:
     """`sensor.washer_power`, and Telegraf's tag `tele/washer/SENSOR`, are both `washer`."""
     in_topic = destination.monitor.topic and TopicPattern(destination.monitor.topic).device(name)
     return in_topic if in_topic and in_topic != name else _QUANTITY.sub("", _DOMAIN.sub("", name))
-
-
-def _folded(name: str) -> str:
-    """Home Assistant drops case, accents and punctuation from an entity's id."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold()))) or name
 
 
 def _alike_in_readings(series: Mapping[str, Recording], devices: list[Device]) -> dict[str, list[Device]]:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from streamer.common.wording import duration, printable
+from streamer.common.wording import duration, printable, to_the_second
 from streamer.replay.lines import Replay
 from streamer.tracking.events import Json
 from streamer.tracking.snapshots import Status
@@ -21,7 +21,7 @@ def print_summary(run: Replay, events: Iterable[Json]) -> None:
     records, alerts = [], []
     for event in events:
         if event["event"] == "firing":
-            alerts.append((_moment(event["time"]), event["device"], event["alert"], event["why"]))
+            alerts.append((to_the_second(event["time"]), event["device"], event["alert"], event["why"]))
         elif "ended_at" in event:
             records.append(event)
     abnormal = [record for record in records if record["abnormal"]]
@@ -50,7 +50,7 @@ def _counts(counts: Counter[str]) -> str:
 
 
 def _which(record: Json) -> tuple[str, ...]:
-    return _moment(record["started_at"]), record["device"], record.get("cycle_id", "")
+    return to_the_second(record["started_at"]), record["device"], record.get("cycle_id", "")
 
 
 def _cycle_row(record: Json) -> tuple[str, ...]:
@@ -70,10 +70,6 @@ def _end_row(status: Status) -> tuple[str, ...]:
     progress = "idle" if status["cycle"] is None else f"{status['progress'] or 0:.0%}"
     entropy = "" if status["path_entropy_bits"] is None else f"{status['path_entropy_bits']:.2f} bits"
     return status["device"], status["phase"] or "", status.get("learning") or progress, entropy
-
-
-def _moment(time: str) -> str:
-    return time[:19].replace("T", " ")
 
 
 def _print_table(

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from streamer.common.certificates import load_certificate, reading_pem
 from streamer.config import DEFAULT_PORTS, Mqtt
-from streamer.errors import InputError
 from streamer.inputs.payloads.decoder import Message as Message
 
 KEEP_ALIVE = 30
@@ -119,14 +119,8 @@ class Endpoint:
 
 
 def _tls(mqtt: Mqtt) -> ssl.SSLContext:
-    place = f"mqtt.ca_file: {mqtt.ca_file}"
-    try:
+    with reading_pem(f"mqtt.ca_file: {mqtt.ca_file}"):
         context = ssl.create_default_context(cafile=mqtt.ca_file)
-        place = f"mqtt.cert_file and key_file: {mqtt.cert_file}, {mqtt.key_file or 'in the same file'}"
-        if mqtt.cert_file:
-            context.load_cert_chain(mqtt.cert_file, mqtt.key_file, password="")  # never prompt for one
-    except ssl.SSLError:
-        raise InputError(f"{place}: not in PEM form, or the key is encrypted or does not match") from None
-    except OSError as error:
-        raise InputError(f"{place}: {error.strerror}") from None
+    if mqtt.cert_file:
+        load_certificate(context, "mqtt", mqtt.cert_file, mqtt.key_file)
     return context

@@ -9,6 +9,7 @@ from base64 import b64encode
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
+from streamer.common.certificates import load_certificate
 from streamer.config import Http, split_address
 from streamer.errors import InputError
 
@@ -69,12 +70,7 @@ def _digest(credentials: str) -> bytes:
 
 
 def _tls(http: Http) -> ssl.SSLContext:
-    place = f"http.cert_file and key_file: {http.cert_file}, {http.key_file or 'in the same file'}"
+    assert http.cert_file
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(str(http.cert_file), http.key_file, password="")  # never prompt for one
-    except ssl.SSLError:
-        raise InputError(f"{place}: not in PEM form, or the key is encrypted or does not match") from None
-    except OSError as error:
-        raise InputError(f"{place}: {error.strerror}") from None
+    load_certificate(context, "http", http.cert_file, http.key_file)
     return context
