@@ -21,9 +21,10 @@ from tests.support.daemon import STREAMER
 PEER = "import pandas, sys; pandas.read_csv(sys.argv[1], parse_dates=['time'])"
 
 
-def cpu_seconds(command):
+def cpu_seconds(command, folder=None):
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 0, done.stderr
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
