@@ -5,7 +5,7 @@ call would copy hundreds of words, and most of the compiler's time would go into
 """
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, Generic, TypeVar, cast, get_origin, get_type_hints
 
@@ -36,12 +36,12 @@ class Pinned(Generic[Fields]):
 
     def __init__(self, fields: Fields) -> None:
         self.fields = fields
-        self._words = np.fromiter(_words(fields), np.int64)
+        self._words = np.array(_words(fields, []), np.int64)
         self.address: int = self._words.ctypes.data
 
     def replace(self, fields: Fields) -> None:
         """At the same address."""
-        self._words[:], self.fields = list(_words(fields)), fields
+        self._words[:], self.fields = _words(fields, []), fields
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pinned, (self.fields,)
@@ -91,19 +91,19 @@ def _expected(kind: type) -> list[tuple[str, np.dtype[Any] | None, int]]:
     ]
 
 
-def _words(fields: tuple[Any, ...]) -> Iterator[int]:
+def _words(fields: tuple[Any, ...], words: list[int]) -> list[int]:
     for (name, dtype, dimensions), value in zip(_expected(type(fields)), fields, strict=True):
         if dtype is None:
-            yield from _words(value)
+            _words(value, words)
         elif not dimensions:
-            yield struct.unpack("q", struct.pack("d", value))[0] if dtype.kind == "f" else int(value)
+            words.append(struct.unpack("q", struct.pack("d", value))[0] if dtype.kind == "f" else int(value))
         elif value.dtype == dtype and value.ndim == dimensions and value.flags.c_contiguous:
-            yield value.ctypes.data
-            yield from value.shape
+            words += value.ctypes.data, *value.shape
         else:
             raise TypeError(
                 f"{type(fields).__name__}.{name} is no contiguous {dimensions}-d array of {dtype}"
             )
+    return words
 
 
 @infer_getattr

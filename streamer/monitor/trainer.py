@@ -19,8 +19,10 @@ from streamer.store.reading_log import ReadingLog
 from streamer.tracking.changes import Changes
 from streamer.tracking.commands import AcceptFaults, Command, OwnModel, ResetLearning, RestoreModel, UseModel
 from streamer.tracking.compiled_model import CompiledModel
+from streamer.tracking.compiling import compile_params
 from streamer.tracking.group import ModelGroup
 from streamer.tracking.readings import Moment
+from streamer.tracking.settings import NO_OWN_SETTINGS
 from streamer.tracking.snapshots import Snapshots, Status
 
 NEW_RECIPE, NEW_RECIPE_WAIT = "learning: a new recipe", 1800.0
@@ -72,7 +74,9 @@ class Trainer:
     def _model(self, state: TrainingState, number: int) -> OwnModel | None:
         def compile_() -> CompiledModel:
             model = CompiledModel(self._registry.model(state, number).spec)
-            model.digest(self._monitor.settings(None).joules_per_count)  # so that it is kept too
+            # What a start works out from a model is then kept with it.
+            model.digest((settings := self._monitor.settings(None)).joules_per_count)
+            compile_params(model, settings, NO_OWN_SETTINGS)
             return model
 
         return OwnModel(self._models.get(state.id, number, compile_), number) if number else None

@@ -5,12 +5,12 @@ The file alone counts. A compiled form that other code wrote, or that cannot be 
 
 import io
 import pickle
-import zlib
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
 
+import lz4.frame
 import numpy as np
 
 from streamer.jit.arrays import PACKAGE, digest_of
@@ -39,7 +39,8 @@ class ModelCache:
             return model
         if not (model := _loaded(database.value(f"SELECT compiled FROM models {where}", training, number))):
             model = compile_()
-            data = _recipe() + zlib.compress(pickle.dumps(model, protocol=4))
+            # zlib would take a third of a large fleet's start to undo.
+            data = _recipe() + lz4.frame.compress(pickle.dumps(model, protocol=4), content_checksum=True)
             database.execute(
                 "UPDATE models SET compiled = NULL WHERE training = ? AND compiled NOT NULL", key[:1]
             )
@@ -60,8 +61,8 @@ def _loaded(data: bytes | None) -> CompiledModel | None:
     if not data or not data.startswith(_recipe()):
         return None
     try:
-        model = _Unpickler(io.BytesIO(zlib.decompress(data[len(_recipe()) :]))).load()
-    except (zlib.error, pickle.UnpicklingError):
+        model = _Unpickler(io.BytesIO(lz4.frame.decompress(data[len(_recipe()) :]))).load()
+    except (RuntimeError, pickle.UnpicklingError):
         return None
     return model if isinstance(model, CompiledModel) else None
 

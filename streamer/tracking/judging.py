@@ -263,7 +263,7 @@ def _why_so_far(then: Device, evidence: Floats, peaks: Floats, group: ModelGroup
 def _lacks_its_start(device: Device, normal: Normal) -> bool:
     if not (device.may_be_partial and len(normal.healthy)):
         return False
-    low, usual, high = np.quantile(normal.healthy[:, at.LENGTH], [0.16, 0.5, 0.84])
+    low, usual, high = normal.usual_lengths
     is_usual = math.log(signing.seconds_of(device, normal.period)) > low - max(usual - low, ONE_LENGTH / 2)
     return not (high - low < 2 * ONE_LENGTH and is_usual)
 

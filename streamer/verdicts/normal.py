@@ -57,7 +57,12 @@ class Normal:
     def shortest_cycle(self) -> float:
         return math.exp(self.healthy[:, LENGTH].min()) if len(self.healthy) else 0.0
 
-    @property
+    @cached_property
+    def usual_lengths(self) -> tuple[float, ...]:
+        """Their logarithms: the median, and one deviation to either side."""
+        return tuple(np.quantile(self.healthy[:, LENGTH], [0.16, 0.5, 0.84]).tolist())
+
+    @cached_property
     def long_cycle(self) -> float:
         """Seconds that nine in ten keep within."""
         return math.exp(np.quantile(self.healthy[:, LENGTH], 0.9)) if len(self.healthy) else 0.0

@@ -1,7 +1,7 @@
 import os
 import pickle
-import zlib
 
+import lz4.frame
 import numpy as np
 import pytest
 
@@ -38,7 +38,7 @@ def test_a_model_is_compiled_once(bench, document):
     assert np.array_equal(second.cycle.edges.stay, first.cycle.edges.stay)
 
 
-@pytest.mark.parametrize("change", ["other code", "cut short", "names a function"])
+@pytest.mark.parametrize("change", ["other code", "cut short", "a flipped bit", "names a function"])
 def test_a_compiled_form_that_cannot_be_trusted_is_made_again(bench, tmp_path, change):
     class Call:
         def __reduce__(self):
@@ -50,7 +50,8 @@ def test_a_compiled_form_that_cannot_be_trusted_is_made_again(bench, tmp_path, c
     changed = {
         "other code": b"0" + recipe + b"\n" + data,
         "cut short": recipe + b"\n" + data[:-9],
-        "names a function": recipe + b"\n" + zlib.compress(pickle.dumps(Call())),
+        "a flipped bit": recipe + b"\n" + data[:-50] + bytes([data[-50] ^ 1]) + data[-49:],
+        "names a function": recipe + b"\n" + lz4.frame.compress(pickle.dumps(Call())),
     }
     shelf.store.execute("UPDATE models SET compiled = ?", (changed[change],))
     assert shelf.after_a_restart().spec.states == shelf.after_a_restart().spec.states == shelf.model.states

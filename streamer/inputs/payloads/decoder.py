@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -117,8 +118,13 @@ class _Collector(ABC):
 
     def take(self, device: str, message: Message, arrival: float) -> None:
         """It runs for every message, so it does little."""
-        flags = REDELIVERED * message.duplicate | AT_QOS_0 * (message.packet_id is None)
-        flags |= self._via_gateway | MAY_BE_CACHED * (arrival < self._cached_until)
+        flags = self._via_gateway
+        if message.duplicate:
+            flags |= REDELIVERED
+        if message.packet_id is None:
+            flags |= AT_QOS_0
+        if arrival < self._cached_until:
+            flags |= MAY_BE_CACHED
         try:
             for name, time, values, cycle, step, is_zoneless, running, recipe in self._read(
                 device, message, arrival
@@ -135,9 +141,8 @@ class _Collector(ABC):
                 if recipe:
                     self._recipes[len(self._names)] = recipe
                 self._names.append(name)
-                self._entries.append(
-                    (flags | ZONELESS * is_zoneless | RUNNING_FLAGS[running], key, time, *values)
-                )
+                own = flags | ZONELESS if is_zoneless else flags
+                self._entries.append((own | RUNNING_FLAGS[running], key, time, *values))
                 if self._unread.paths:
                     self._check_paths(name, values, message, arrival)
         except RejectedError as error:
@@ -197,7 +202,7 @@ class _Collector(ABC):
     def finish(self) -> Decoded | None:
         if not (entries := self.entries()):
             return None
-        table = np.array(entries.rows, dtype=float).reshape(-1, 3 + self._input.dimension)
+        table = np.fromiter(chain.from_iterable(entries.rows), float).reshape(-1, 3 + self._input.dimension)
         flags, keys = table[:, :2].T.astype(np.int64, order="C")
         names = (
             list(map(own.get, range(len(table)))) if own else [] for own in (entries.steps, entries.recipes)

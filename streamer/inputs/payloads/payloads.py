@@ -30,6 +30,8 @@ _FAILED_SENSOR = re.compile(
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
+_new_tuple = tuple.__new__  # a third of the time of a named tuple's own constructor
+
 Find = Callable[[JsonPath, Any], Any]
 
 
@@ -155,12 +157,15 @@ class PayloadReader:
                 raise RejectedError("no_device", _nothing_at(self._device, document))
             name = checked_name(name, self._device.text, "no_device")
             device = f"{device}/{name}" if self._pattern.has_captures else name
-        values = [self._value(path, find(path, document)) for path in self._paths]
+        values = []
+        for path in self._paths:  # this runs for every message, and a comprehension would cost a call
+            value = find(path, document)
+            values.append(self._read_value(value) if type(value) is float else self._value(path, value))
         time, is_zoneless = math.nan, False
         if self._time and (stamp := find(self._time, document)) is not ABSENT and stamp is not None:
             time = self._timestamps.read(stamp, device, arrival)
             is_zoneless = self._infers_zones and type(stamp) is str and self._timestamps.was_zoneless
-        reading = Reading(device, time, values, None, None, is_zoneless)
+        reading = _new_tuple(Reading, (device, time, values, None, None, is_zoneless, None, None))
         if self._has_labels:
             reading = self._labelled(reading, document, find)
         if values.count(UNCHANGED) == len(values) and not _is_news(reading):

@@ -22,6 +22,8 @@ class Relays:
         return cls(f"state{match[1] or ''}") if match else None
 
     def true_power(self, device: str, document: Any, power: float) -> float:
+        if not self._while_off and (type(document) is not dict or self._state_key not in document):
+            return power
         last, changes = self._while_off.get(device, (power, 0))
         if changes >= CHANGES_OF_A_LIVE_METER:
             return power

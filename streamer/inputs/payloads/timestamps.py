@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from streamer.inputs.payloads.values import RejectedError, shown
 
 LAST_SECOND = 1e11  # the year 5138. A larger number counts milliseconds, microseconds or nanoseconds.
+_LAST_WHOLE_SECOND = int(LAST_SECOND)
 CLOCK_JITTER = 300.0
 
 
@@ -18,6 +19,9 @@ class Timestamps:
 
     def read(self, stamp: Any, device: str, arrival: float) -> float:
         """Unix seconds."""
+        if type(stamp) is int and 0 <= stamp < _LAST_WHOLE_SECOND:
+            self.was_zoneless = False
+            return float(stamp)
         try:
             if type(stamp) is str and not stamp.replace(".", "", 1).isdigit():
                 seconds = self._from_text(stamp.strip(), device, arrival)

@@ -12,7 +12,7 @@ import numpy as np
 
 from streamer.engine.alert_table import SLOTS
 from streamer.jit.arrays import Floats, Ints, Records
-from streamer.jit.records import Array, Index, record_type
+from streamer.jit.records import Array, Index, attribute_view, record_type
 from streamer.tracking.names import ALERTS, NO_PHASE
 
 RECENT_READINGS = 8
@@ -258,13 +258,13 @@ class Device(_Arrival, _Clock, _Meter, _Identity, _Batches, _Recipes, _OfAModel)
 
 
 DEVICE, NEW_DEVICE = record_type(Device)
-_WITH_ATTRIBUTES = np.dtype((np.record, DEVICE))
+_with_attributes = attribute_view(DEVICE)
 ARRIVAL_FIELDS, METER_FIELDS, MODEL_FIELDS = ([*get_type_hints(own)] for own in (_Arrival, _Meter, _OfAModel))
 
 
 def as_device(row: np.void) -> Device:
     """For plain Python, which reads and writes the same memory."""
-    return cast(Device, row.view(_WITH_ATTRIBUTES))
+    return cast(Device, _with_attributes(row))
 
 
 # A device's signal has a column for each value, and these rows. New ones go at the end.
