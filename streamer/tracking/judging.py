@@ -180,7 +180,7 @@ def _add_verdict(
     departures: tuple[Departure, ...] = ()
     if verdict.score >= WORTH_REASONS:
         peaks_at = signing.peaks_of(evidence, group.phases)
-        phases = signing.phases_of_parts(then, evidence, group.period, group.phases)
+        phases = signing.phases_of_parts(then, evidence, judge.normal, group.phases)
         departures = group.wording.departures(signature.features, verdict, peaks_at, phases)
         if verdict.is_from_peaks:
             sensor = _furthest(signing.running_peaks(evidence), group)
@@ -280,7 +280,7 @@ def _is_whole(device: Device, evidence: Floats, normal: Normal) -> bool:
 def _was_cut_short(signature: Signature, verdict: Verdict) -> bool:
     """A cycle that ran its full time was not, even if a fault kept the filter from reaching the end."""
     usual = verdict.comparison.usual[at.PROGRESS]
-    is_early = verdict.comparison.departures[at.LENGTH] < -1
+    is_early = verdict.comparison.departures[[at.LENGTH, at.SPAN]].min() < -1
     return bool(verdict.score > 1 and is_early and signature.features[at.PROGRESS] < CUT_SHORT * usual)
 
 

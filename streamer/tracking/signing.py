@@ -12,6 +12,7 @@ from streamer.verdicts import signature as at
 from streamer.verdicts.normal import Normal
 from streamer.verdicts.reasons import Peak
 from streamer.verdicts.signature import PARTS, STRETCHES, by_sensor
+from streamer.verdicts.tuning import Tuning
 
 MIN_STEPS_TO_SPARE = 5
 
@@ -35,12 +36,15 @@ def features_of(device: Device, evidence: Floats, normal: Normal) -> Floats:
         features[at.HEATING_TIME] = math.log((1 + unseen * own[sums.HEATING]) * normal.period)
         features[at.LEVEL] = math.log(_lasting_level(own, normal.bands.heating_above))
 
+    ends = _part_ends(device, evidence, normal)
+    features[at.SPAN] = math.log(ends[-1] * normal.period if _has_a_faint_end(normal) else seconds)
+
     sensors, counts = by_sensor(features), np.maximum(values[sums.COUNT], 1)
     means = sensors[:, at.MEAN] = values[sums.SUM] / counts
     sensors[:, at.SPREAD] = np.sqrt(np.maximum(values[sums.SQUARES] / counts - means**2, 0))
     sensors[:, at.LEAST : at.ROUGHNESS] = values[sums.LEAST : sums.CHANGES].T
     sensors[:, at.ROUGHNESS] = values[sums.CHANGES] / np.maximum(counts - 1, 1)
-    sensors[:, at.OUTLINE : at.RESIDUAL] = _outline(device, values[sums.IN_BUCKET :], normal.period)
+    sensors[:, at.OUTLINE : at.RESIDUAL] = _outline(device, values[sums.IN_BUCKET :], ends)
     sensors[:, at.RESIDUAL : at.PEAK] = values[stretches].T / np.maximum(own[stretches], 1)
     sensors[:, at.PEAK], sensors[:, at.RUNNING_PEAK] = values[sums.PEAK], values[sums.RUNNING_PEAK]
     sensors[values[sums.COUNT] == 0] = math.nan
@@ -57,14 +61,22 @@ def _lasting_level(own: Floats, heating_above: float) -> float:
     return float(level if can_spare else fourths / cubes)
 
 
-def _part_ends(device: Device, period: float) -> Floats:
+def _has_a_faint_end(normal: Normal) -> bool:
+    return normal.is_power and normal.has_course
+
+
+def _part_ends(device: Device, evidence: Floats, normal: Normal) -> Floats:
     """In steps. The rest that showed the cycle to be over is left out."""
-    steps = math.ceil(seconds_of(device, period) / period - 1e-3)  # a batch's last step may be a short one
-    return np.linspace(0, min(steps, device.outlined_steps), PARTS + 1)
+    # A batch's last step may be a short one.
+    steps = min(math.ceil(seconds_of(device, normal.period) / normal.period - 1e-3), device.outlined_steps)
+    if _has_a_faint_end(normal):
+        edges = np.r_[0 : steps : device.bucket_steps, steps]
+        used = np.r_[0, np.cumsum(np.nan_to_num(evidence[sums.IN_BUCKET :, 1]).clip(0))][: len(edges)]
+        return np.linspace(0, np.interp((1 - Tuning.faint_end) * used[-1], used, edges), PARTS + 1)
+    return np.linspace(0, steps, PARTS + 1)
 
 
-def _outline(device: Device, buckets: Floats, period: float) -> Floats:
-    ends = _part_ends(device, period)
+def _outline(device: Device, buckets: Floats, ends: Floats) -> Floats:
     edges = np.minimum(np.arange(len(buckets) + 1) * device.bucket_steps, device.outlined_steps)
     overlaps = np.minimum(ends[1:, None], edges[1:]) - np.maximum(ends[:-1, None], edges[:-1])
     shares = overlaps.clip(0) / np.maximum(np.diff(edges), 1) / ends[1]
@@ -72,9 +84,9 @@ def _outline(device: Device, buckets: Floats, period: float) -> Floats:
 
 
 def phases_of_parts(
-    device: Device, evidence: Floats, period: float, names: tuple[str, ...]
+    device: Device, evidence: Floats, normal: Normal, names: tuple[str, ...]
 ) -> list[str | None]:
-    ends = _part_ends(device, period)
+    ends = _part_ends(device, evidence, normal)
     buckets = ((ends[:-1] + ends[1:]) / 2 // device.bucket_steps).astype(int)
     return [_phase(index, names) for index in evidence[sums.IN_BUCKET + buckets, 0].tolist()]
 

@@ -120,7 +120,8 @@ def _floors(normal: Normal, members: Floats) -> Floats:
         outline, Tuning.jump_floor * jumps(np.median(sensors[..., at.OUTLINE : at.RESIDUAL], axis=0))
     )
     floors[: at.PACE], floors[at.PACE : at.OF_A_CYCLE] = Tuning.ratio_floor, normal.period
-    floors[at.LENGTH] = max(Tuning.sensor_floor, normal.period / np.exp(np.median(members[:, at.LENGTH])))
+    usual_length = np.exp(np.median(members[:, at.LENGTH]))
+    floors[[at.LENGTH, at.SPAN]] = max(Tuning.sensor_floor, normal.period / usual_length)
     return floors
 
 

@@ -40,9 +40,10 @@ def converted(normal: Normal, totals: Floats, means: Floats, scales: Floats) -> 
         by_sensor(healthy)[..., at.RESIDUAL : at.PEAK] = course.swapaxes(1, 2)
     if len(healthy) < 3:
         return normal
+    normal = replace(normal, healthy=healthy.astype(np.float32))
     limits = calibrated(normal, healthy, USUAL_RATE)[0]
     limits = limits._replace(distances=MARGIN * limits.distances, features=MARGIN * limits.features)
-    return replace(normal, healthy=healthy.astype(np.float32), limits=limits)
+    return replace(normal, limits=limits)
 
 
 def offset_of(normal: Normal, offsets: Floats, tolerances: Floats) -> Floats:

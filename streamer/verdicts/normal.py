@@ -11,7 +11,18 @@ from numpy.typing import NDArray
 
 from streamer.jit.arrays import Floats, Ints
 from streamer.jit.references import Matrix
-from streamer.verdicts.signature import LENGTH, LEVEL, MEAN, PROGRESS, TOTALS, UNJUDGED, aspects_of, by_sensor
+from streamer.verdicts.signature import (
+    LAST,
+    LENGTH,
+    LEVEL,
+    MEAN,
+    PROGRESS,
+    SPAN,
+    TOTALS,
+    UNJUDGED,
+    aspects_of,
+    by_sensor,
+)
 
 
 class Bands(NamedTuple):
@@ -83,9 +94,14 @@ class Normal:
     @cached_property
     def aspects(self) -> Ints:
         """Of each feature, with UNJUDGED for those that say nothing of such a device."""
+        aspects = aspects_of(self.dimension)
         if self.has_course:
-            return aspects_of(self.dimension)
-        aspects = np.full_like(aspects_of(self.dimension), UNJUDGED)
+            if len(self.healthy) and np.isnan(self.healthy[0, SPAN]):  # a converted model
+                aspects[[LENGTH, SPAN]] = TOTALS, UNJUDGED
+            if self.is_power:  # which is of its faint end
+                by_sensor(aspects)[:, LAST] = UNJUDGED
+            return aspects
+        aspects[:] = UNJUDGED
         if self.is_power:
             aspects[LEVEL] = TOTALS
         else:

@@ -14,7 +14,7 @@ from streamer.verdicts.comparison import jumps, median_of
 from streamer.verdicts.drift import FIRST_SENSOR, Drift
 from streamer.verdicts.judge import Verdict
 from streamer.verdicts.normal import Normal
-from streamer.verdicts.signature import DUTY, ENERGY, HEATING_TIME, LENGTH, LEVEL, PARTS, by_sensor
+from streamer.verdicts.signature import DUTY, ENERGY, HEATING_TIME, LENGTH, LEVEL, PARTS, SPAN, by_sensor
 
 MEASURES = ("duration", "energy", "heating time", "heating power", "share of time running")
 MAX_DEPARTURES = 3
@@ -73,14 +73,14 @@ class Wording:
         """For a cycle that one sensor's residual alone made abnormal."""
         if others and others[0]["value"] == self.names[sensor]:
             return others
-        usual = _usual_outlines(verdict, math.exp(features[LENGTH]))[sensor]
-        return (self._of_a_peak(sensor, peak, usual, None, self._seconds(features)),)
+        usual = _usual_outlines(verdict, math.exp(features[SPAN]))[sensor]
+        return (self._of_a_peak(sensor, peak, usual, None, self._seconds(features, SPAN)),)
 
     def so_far(self, sensor: int, peak: Peak, normal: Normal) -> Departure:
         """Of a cycle under way, whose nearest healthy ones are not known yet."""
         typical = median_of(normal.healthy.astype(float))
         usual = by_sensor(typical)[sensor, at.OUTLINE : at.RESIDUAL]
-        off_course = self._beside_a_jump(sensor, peak, usual, self._seconds(typical))
+        off_course = self._beside_a_jump(sensor, peak, usual, self._seconds(typical, SPAN))
         return off_course or self._at_a_moment(sensor, peak, max(normal.shortest_cycle, peak.seconds))
 
     def _at_a_moment(self, sensor: int, peak: Peak, seconds: float) -> Departure:
@@ -96,48 +96,55 @@ class Wording:
             else self.names[drift.measure - FIRST_SENSOR]
         )
         name = "power" if drift.measure == LEVEL and not self.has_course else name
-        now, first = self._amounts(drift.measure, drift.now, drift.first)
+        amounts = drift.now, drift.first
+        now, first = (
+            self._amounts(drift.measure, *amounts) if drift.measure < FIRST_SENSOR else self._values(*amounts)
+        )
         why = f"its {name} has drifted to {now}, from {first} at first"
         return Departure(value=name, phase=None, why=why, start_seconds=None, end_seconds=None)
 
-    def _seconds(self, features: Floats) -> float:
+    def _seconds(self, features: Floats, measure: int = LENGTH) -> float:
         """As the record counts them, from the end of the first step."""
-        return max(math.exp(features[LENGTH]) - self.period, 1e-9)
+        return max(math.exp(np.fmin(features[LENGTH], features[measure])) - self.period, 1e-9)
 
     def _candidates(
         self, features: Floats, verdict: Verdict, peaks: Sequence[Peak], phases: Sequence[str | None]
     ) -> Iterator[tuple[float, Departure]]:
         sizes, usual = np.abs(verdict.comparison.departures), verdict.comparison.usual + verdict.shift
-        seconds = self._seconds(features)
+        seconds, span = self._seconds(features), self._seconds(features, SPAN)
+        # The length is the plainer of the two, where it has moved as the span has.
+        longer, later = features[[LENGTH, SPAN]] - usual[[LENGTH, SPAN]]
+        timing = SPAN if sizes[SPAN] and longer * later < later**2 / 2 else LENGTH
+        sizes[timing] = sizes[[LENGTH, SPAN]].max()
         for measure, verb in (
-            (LENGTH, "lasted"),
+            (timing, "lasted" if timing == LENGTH else "had done its work after"),
             (ENERGY, "used"),
             (HEATING_TIME, "heated for"),
             (LEVEL, "heating drew" if self.has_course else "drew"),
         ):
             if sizes[measure]:
                 now, usually = self._amounts(measure, features[measure], usual[measure])
-                verb = verb if self.watts or measure == LENGTH else f"its {MEASURES[measure]} was"
+                verb = verb if self.watts or measure == timing else f"its {MEASURES[measure]} was"
                 why = f"{verb} {now}, usually {usually}".replace("heated for 0 s", "did not heat")
                 yield (
                     sizes[measure] * (now != usually),
-                    _departure(MEASURES[measure], None, why, 0.0, seconds),
+                    _departure(MEASURES[LENGTH if measure == SPAN else measure], None, why, 0.0, seconds),
                 )
 
-        outlines = _usual_outlines(verdict, math.exp(features[LENGTH]))
+        outlines = _usual_outlines(verdict, math.exp(features[SPAN]))
         for sensor, own in enumerate(by_sensor(features)):
             own_sizes, found = by_sensor(sizes)[sensor], list[tuple[float, Departure]]()
             scales = by_sensor(verdict.healthy.scales)[sensor, at.OUTLINE : at.RESIDUAL]
             if np.isfinite(scales).all():
-                size, departure = self._over_a_span(sensor, own, outlines[sensor], scales, seconds, phases)
+                size, departure = self._over_a_span(sensor, own, outlines[sensor], scales, span, phases)
                 found.append((min(size, own_sizes.max()), departure))
             # A converted model knows no shape and no peaks, but only residuals.
             if along_chain := own_sizes[at.PEAK] / 2 if found else own_sizes[at.RESIDUAL :].max():
-                span = next((own for size, own in found if size >= WORTH_NAMING), None)
-                departure = self._of_a_peak(sensor, peaks[sensor], outlines[sensor], span, seconds)
+                lasting = next((own for size, own in found if size >= WORTH_NAMING), None)
+                departure = self._of_a_peak(sensor, peaks[sensor], outlines[sensor], lasting, span)
                 found.append((along_chain, departure))
             # Those of a cycle that was cut short all differ, for that one reason.
-            for total, verb in TOTALS.items() if sizes[LENGTH] < WORTH_NAMING else ():
+            for total, verb in TOTALS.items() if sizes[timing] < WORTH_NAMING else ():
                 now, usually = self._values(own[total], by_sensor(usual)[sensor, total])
                 why = f"{self.names[sensor]} {verb} {now}, usually {usually}"
                 found.append((own_sizes[total] / 4, _departure(self.names[sensor], None, why, 0.0, seconds)))
@@ -207,10 +214,8 @@ class Wording:
         return f"{self.names[sensor]} {share}{way} {when}: {now}, usually {usually}"
 
     def _amounts(self, measure: int, *amounts: float) -> list[str]:
-        if measure >= FIRST_SENSOR:
-            return self._values(*amounts)
         plain = [math.exp(own) for own in amounts]
-        if measure in (LENGTH, HEATING_TIME):
+        if measure in (LENGTH, SPAN, HEATING_TIME):
             return [duration(own - self.period if own > 1.01 * self.period else 0) for own in plain]
         if measure == DUTY:
             return [f"{min(own, 1):.0%}" for own in plain]
@@ -236,7 +241,7 @@ def _usual_outlines(verdict: Verdict, seconds: float) -> Floats:
     middles = (np.arange(PARTS) + 0.5) / PARTS
     shown = [
         [
-            np.interp(middles * seconds / math.exp(own[LENGTH]), [*middles, 1], [*row, row[-1]], right=np.nan)
+            np.interp(middles * seconds / math.exp(own[SPAN]), [*middles, 1], [*row, row[-1]], right=np.nan)
             for row in rows
         ]
         for own, rows in zip(nearest, by_sensor(nearest)[..., at.OUTLINE : at.RESIDUAL], strict=True)

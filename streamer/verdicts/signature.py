@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from streamer.errors import InputError
 from streamer.jit.arrays import Floats, Ints
 
-PARTS = 16  # equal parts of a cycle's time
+PARTS = 16  # equal parts of a cycle's span
 STRETCHES = 8  # equal parts of its progress along the chain
 
-# The features of the cycle as a whole. The first five are logarithms. PACE has one for each stretch.
-LENGTH, ENERGY, HEATING_TIME, LEVEL, DUTY, PROGRESS, ENTROPY, PACE = range(8)
+# The features of the cycle as a whole. The first six are logarithms. PACE has one for each stretch.
+# SPAN is the length but for a power's faint end, such as a last drain, which a plug may or may not see.
+LENGTH, ENERGY, HEATING_TIME, LEVEL, DUTY, SPAN, PROGRESS, ENTROPY, PACE = range(9)
 OF_A_CYCLE = PACE + STRETCHES
 
 # Then those of each sensor. OUTLINE has its mean in each part, and RESIDUAL that in each stretch.
@@ -41,7 +42,7 @@ def by_sensor(features: NDArray[Any]) -> NDArray[Any]:
 
 def aspects_of(dimension: int) -> Ints:
     aspects = np.full(len(unknown_features(dimension)), CHAIN)
-    aspects[:DUTY], aspects[[DUTY, PROGRESS]] = TOTALS, UNJUDGED
+    aspects[:PROGRESS], aspects[[LENGTH, DUTY, PROGRESS]] = TOTALS, UNJUDGED
     by_sensor(aspects)[:, :OUTLINE], by_sensor(aspects)[:, OUTLINE:RESIDUAL] = TOTALS, SHAPE
     return aspects
 

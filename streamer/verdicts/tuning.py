@@ -5,6 +5,7 @@ from streamer.common.tuning import Tunable
 
 class Tuning(Tunable):
     # Comparing
+    faint_end = 0.005  # of a cycle's energy: a last drain has a tenth of this, and a last spin ten times it
     neighbours = 8  # healthy cycles whose mean is what is usual; one alone is as noisy as the cycle
     linear_spreads = 4.0  # beyond this a departure counts by its logarithm, so one cannot outweigh all
     least_shrinkage = 0.05  # of the covariance, since a few cycles that are alike make it look certain

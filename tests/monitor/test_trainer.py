@@ -76,7 +76,7 @@ def test_a_fault_that_keeps_recurring_is_not_learned(taught, rng):
     for _ in range(14):
         taught.play(np.r_[stuck(rng), washes(1, rng)], at_once=100)
     assert taught.fired().count("stalled") == 14
-    assert taught.status()["model"] == 3
+    assert taught.status()["model"] == 4
     assert taught.play(stuck(rng)).fired().count("stalled") == 15
 
 

@@ -4,7 +4,7 @@ import pytest
 from streamer.verdicts.calibration import alert_limit, calibrated, score_of, stand_apart
 from streamer.verdicts.comparison import HealthySet
 from streamer.verdicts.normal import Bands, Normal
-from streamer.verdicts.signature import LENGTH, OF_A_CYCLE, unknown_features
+from streamer.verdicts.signature import LENGTH, OF_A_CYCLE, SPAN, unknown_features
 
 NORMAL = Normal(Bands(np.zeros((1, 2)), np.ones((1, 2)), np.ones(2), np.nan), 0.01, has_course=True)
 WIDTH = len(unknown_features(2))
@@ -13,7 +13,7 @@ WIDTH = len(unknown_features(2))
 def cycles(rng, count):
     """Some features have light tails and some heavy ones, and all move with one hidden load."""
     features = rng.standard_t(np.linspace(3, 30, WIDTH), (count, WIDTH)) + rng.normal(size=(count, 1))
-    features[:, LENGTH] = 3 + features[:, LENGTH] / 50
+    features[:, [LENGTH, SPAN]] = 3 + features[:, [SPAN]] / 50
     return features
 
 
@@ -31,17 +31,17 @@ def test_one_steady_feature_is_not_lost_among_many_that_vary():
     rng = np.random.default_rng(2)
     members, later = cycles(rng, 15), cycles(rng, 50)
     limits, healthy = calibrated(NORMAL, members, 0.03)[0], HealthySet(NORMAL, members)
-    later[:, LENGTH] += 2
+    later[:, SPAN] += 2
     assert all(score_of(healthy.compare(own), limits) > 1 for own in later)
 
 
 def test_features_that_no_longer_move_together_are_abnormal():
     rng = np.random.default_rng(3)
     loads = rng.uniform(-2, 2, (200, 1))
-    members = loads + rng.normal(0, 0.1, (200, WIDTH)) + 3 * (np.arange(WIDTH) == LENGTH)
+    members = loads + rng.normal(0, 0.1, (200, WIDTH)) + 3 * (np.arange(WIDTH) == SPAN)
     limits, healthy = calibrated(NORMAL, members, 0.03)[0], HealthySet(NORMAL, members)
     mixed = np.where(np.arange(WIDTH) % 2, members[loads.argmin()] / 2, members[loads.argmax()] / 2)
-    mixed[LENGTH] = 3
+    mixed[SPAN] = 3
     assert ((members.min(axis=0) < mixed) & (mixed < members.max(axis=0))).all()
     assert score_of(healthy.compare(mixed), limits) > 1
 
