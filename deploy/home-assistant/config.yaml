@@ -1,5 +1,5 @@
 name: streamer
-version: 2.0.0
+version: 3.0.0
 slug: streamer
 description: Says when an appliance on a metering plug is done, how long is left, and whether something is wrong
 arch: [aarch64, amd64]

@@ -57,7 +57,7 @@ class VerdictSummary:
         return [
             f"  judged abnormal  {self.held_out_abnormal} of {self.cycles} cycles, "
             f"and {self.replayed_abnormal} in a replay with this model",
-            f"The limits of the verdict `abnormal` are set for {100 * self.rate:.3g}% of cycles like these.",
+            f"The limits of `abnormal` are set to flag up to {100 * self.rate:.3g}% of cycles like these.",
             f"The alert `abnormal` fires when such cycles' scores add up to more than {self.alert_above:g}.",
             *[f"It knows these faults by name: {faults}."] * bool(faults),
         ]
