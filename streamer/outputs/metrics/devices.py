@@ -4,7 +4,8 @@ prometheus-client builds objects for each sample, and needs 12 s for 100,000 dev
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ HELP = {
 
 
 class Series(NamedTuple):
-    labels: Sequence[bytes]  # each from after the opening brace to before the closing one
+    labels: Iterable[bytes]  # each from after the opening brace to before the closing one
     values: Floats  # NaN for a series that is absent
 
 
@@ -71,7 +72,8 @@ def device_series(monitor: str, devices: Fleet, *, alerts_only: bool) -> dict[st
     labels = [device_labels(monitor, name) for name in devices.names]
     stepped = np.where(devices.phase == NO_PHASE, np.nan, 1.0)
     modelled = np.where([group.spec is None for group in devices.groups], np.nan, stepped)
-    in_phase = [own + phase_label(phase) for own, phase in zip(labels, devices.phases(), strict=True)]
+    # Joined only as they are written, or each slow client would hold a copy of every name.
+    in_phase = map(operator.add, labels, [phase_label(phase) for phase in devices.phases()])
     columns = {
         "streamer_last_reading_timestamp_seconds": np.where(devices.readings, devices.last_reading, np.nan),
         "streamer_path_entropy": modelled * devices.path_entropy,
