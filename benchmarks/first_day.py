@@ -23,7 +23,7 @@ from streamer.monitor.job import run_job
 from tests.support.bench import START, Bench, message
 
 APPLIANCES = ("house2-dishwasher", "house2-washing-machine", "house2-kettle")
-FLEETS = (0, 1000)
+FLEETS = (0, 999)  # a monitor learns for 1,000 devices
 EVERY, AT_ONCE, DAY = 10, 30, 86400
 LEARNER = {"value": "w", "time": "t"}
 
