@@ -26,9 +26,10 @@ ROWS_FOR_A_CHUNK = 40  # thinning one costs as much as deleting so many
 
 _TABLES = {"readings": "log_chunks", "cycles": "cycles", "alerts": "alerts", "totals": "daily_totals"}
 _DELETABLE = {"readings": "stored_at IS NOT NULL", "alerts": "ended_at IS NOT NULL"}
+_STATE = "replace(json, 'Infinity', '9e999')"  # SQLite reads Python's word for it only from 3.42
 _SPARE_MODELS = (
     "FROM models JOIN training ON training.id = training "
-    "WHERE number < min(json_extract(json, '$.in_use'), json_extract(json, '$.wanted'))"
+    f"WHERE number < min(json_extract({_STATE}, '$.in_use'), json_extract({_STATE}, '$.wanted'))"
 )
 _faults = RepeatedFaults()
 

@@ -3,7 +3,10 @@ import json
 import numpy as np
 import pytest
 
+from streamer.engine.model import Model
 from streamer.store import history, imports, records, totals
+from streamer.store.models import ModelRegistry, packed
+from streamer.tracking.commands import RestoreModel
 from tests.support.bench import START, message
 from tests.support.daemon import streamer
 from tests.support.models import MACHINE
@@ -95,6 +98,19 @@ def test_the_readings_of_self_learning_devices_count_against_the_room(bench):
             pass
     kept = [size for (size,) in bench.store.execute("SELECT bytes FROM usage WHERE kind = 'training'")]
     assert (bench.store.bytes_used() < 1e6, min(kept) > 1e5) == (True, True)
+
+
+def test_a_full_store_gives_up_old_models_and_keeps_the_one_in_use(bench):
+    bench.start({"value": "w", "time": "t"}, history={"megabytes": 1}).play([0, 0])
+    monitor = bench.pipeline.monitors["m"]
+    registry, state = ModelRegistry(bench.store, "m", monitor.log.meaning), monitor.trainer.states["d"]
+    with bench.store.transaction():
+        for time in range(5):
+            registry.add_model(state, bytes(300_000), 5, "", time)
+        registry.add_model(state, packed(Model.from_dict(MACHINE)), 5, "", 5)
+    bench.tell(RestoreModel("d", 6)).wait(100)
+    assert [kept.number for kept in registry.kept(state)] == [4, 5, 6]
+    assert (bench.status()["model"], bench.store.bytes_used() < 1e6) == (6, True)
 
 
 def test_an_import_does_not_count_again_what_the_totals_hold(bench):
