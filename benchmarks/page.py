@@ -62,7 +62,8 @@ def measure(devices, folder):
                 record = CycleRecord(60.0 * id_, 60.0 * id_ + 50, "eco", 0.5, 0.15, score=0.4, abnormal=False)
                 text = to_json(Event("0" * 24, record.ended_at, "finished", "d", 1, record=record).to_json())
                 store.execute(
-                    "INSERT INTO cycles VALUES (NULL, 0, ?, ?, 'finished', ?)", (id_, record.started_at, text)
+                    "INSERT INTO cycles VALUES (NULL, 0, ?, ?, 'finished', ?, NULL)",
+                    (id_, record.started_at, text),
                 )
         runs = [
             [asyncio.run(milliseconds(ask(pipeline, query))) for ask, query in REQUESTS] for _ in range(7)
