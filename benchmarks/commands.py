@@ -37,7 +37,7 @@ COMMANDS = [
     "cycles config.json --daily --csv",
     "alert list config.json washer",
     "models list config.json",
-    "mark config.json washer -1 good",
+    "mark config.json washer 1 good",
     "backup config.json -o backup",
     "import config.json --undo",
     "evaluate machine.csv --fault-column=",
