@@ -208,8 +208,8 @@ class _Training:
         """Tracking counts cycles roughly, so time alone brings the next job too."""
         wanted = self._monitor.learning.cycles
         is_near = found > 0 and (may_be_under_way or found >= wanted)
-        # A job costs a start of the learner, so in the first hours the past must double.
-        later = max(GROWTH_LATER * self._watched, min(self._watched, FIRST_LOOK))
+        # A job costs a start of the learner. At the pace so far, the missing cycles take longer than this.
+        later = max(GROWTH_LATER * self._watched, min((1 - found / wanted) * self._watched, FIRST_LOOK))
         wait = GROWTH_SOON * self._watched if is_near else later
         return JobResult(progress(found, wanted) + more, found, wait_seconds=wait, wait_cycles=1)
 
