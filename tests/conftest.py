@@ -1,3 +1,4 @@
+import signal
 import socket
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from tests.support.waiting import lacking
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# A shell ignores SIGINT for a job in the background, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
