@@ -7,6 +7,7 @@ import numpy as np
 
 from streamer.engine.simd import (
     WIDTH,
+    any_above,
     larger,
     largest_of,
     preceding,
@@ -143,12 +144,14 @@ def _step(edges: Edges, likelihood: Floats, before: Floats, after: Floats) -> No
             preceding(previous[1], here[1]),
             preceding(previous[2], here[2]),
         )
-        stayed = times(here, load_eight(edges.stay, j))
-        advanced = times(behind, load_eight(edges.advance, j))
-        store_eight(after, j, times(plus(stayed, advanced), load_eight(likelihood, j)))
         previous = here
+        if any_above(here[MANTISSA] + behind[MANTISSA], 0.0):  # at rest, most states are ruled out
+            stayed = times(here, load_eight(edges.stay, j))
+            advanced = times(behind, load_eight(edges.advance, j))
+            here = times(plus(stayed, advanced), load_eight(likelihood, j))
+        store_eight(after, j, here)
     for eight in range(len(edges.first_jumps) - 1 if len(edges.jump_to) else 0):
-        if largest_of(read_simd(before, MANTISSA, eight * WIDTH)) == 0:  # at rest, most states are ruled out
+        if not any_above(read_simd(before, MANTISSA, eight * WIDTH), 0.0):
             continue
         for edge in range(edges.first_jumps[eight], edges.first_jumps[eight + 1]):
             i, j = edges.jump_from[edge], edges.jump_to[edge]
@@ -182,8 +185,9 @@ def _total(weights: Floats) -> Weight:
     top = largest_of(tops)
     totals = entropy_terms = spread(0.0)
     for j in range(0, weights.shape[1], WIDTH):
-        term = rescaled(load_eight(weights, j), top)
-        totals, entropy_terms = totals + term[0], entropy_terms + term[1]
+        if any_above(read_simd(weights, MANTISSA, j), 0.0):
+            term = rescaled(load_eight(weights, j), top)
+            totals, entropy_terms = totals + term[0], entropy_terms + term[1]
     return sum_of(totals), sum_of(entropy_terms), top
 
 
@@ -198,7 +202,7 @@ def _unpack(belief: Floats, spare: Floats, weights: Floats) -> None:
     for j in range(0, spare.shape[1], WIDTH):
         logs = belief if j < last else spare
         log2_alpha = read_simd(logs, LOG2_ALPHA, j)
-        if largest_of(log2_alpha) > NEVER:
+        if any_above(log2_alpha, NEVER):
             store_eight(weights, j, from_logs(log2_alpha, read_simd(logs, H, j)))
         else:
             store_eight(weights, j, (spread(0.0), spread(0.0), spread(NEVER)))
@@ -210,7 +214,7 @@ def _pack(weights: Floats, top: float, log2_total: float, spare: Floats, belief:
     for j in range(0, spare.shape[1], WIDTH):
         logs, own = belief if j < last else spare, load_eight(weights, j)
         log2_alpha = entropy = spread(0.0)
-        if largest_of(own[MANTISSA]) > 0:
+        if any_above(own[MANTISSA], 0.0):
             whole, fraction, entropy = to_logs(own)
             log2_alpha = (whole - top) + (fraction - log2_total)
         write_simd(logs, LOG2_ALPHA, j, where_positive(own[MANTISSA], log2_alpha, -math.inf))

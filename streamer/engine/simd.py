@@ -148,6 +148,17 @@ def where_positive(_context: Any, vector: Any, then: Any, otherwise: Any) -> Any
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def any_above(_context: Any, vector: Any, floor: Any) -> Any:
+    def codegen(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        are_above = builder.fcmp_ordered(">", arguments[0], _spread(builder, arguments[1]))
+        return builder.icmp_unsigned(
+            "!=", builder.bitcast(are_above, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0)
+        )
+
+    return types.boolean(vector, types.float64), codegen
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def larger(_context: Any, a: Any, b: Any) -> Any:
     def codegen(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return _larger(builder, arguments[0], _spread(builder, arguments[1]) if a == _SIMD else arguments[1])
