@@ -10,7 +10,7 @@ from streamer.tracking.names import MAX_HELD_STEPS
 from streamer.tracking.readings import END, Moment, Readings
 from streamer.tracking.table import DeviceTable
 
-STEPS_IN_A_PIECE = 20_000
+STEPS_IN_A_PIECE = 4000  # each comes with a copy of its device, of 1.5 kB
 
 
 def pieces(readings: Readings, period: float) -> Iterator[Readings]:

@@ -1,6 +1,7 @@
 """A first look for cycles, from levels alone, which several kinds of device start from."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -28,8 +29,17 @@ class RoughCycles:
         return self.bursts.typical(self.bursts.length(self.groups), self.groups)
 
 
+_FOUND = WeakKeyDictionary[Resampler, dict[float | None, RoughCycles | None]]()  # by period
+
+
 def rough_cycles(readings: Resampler, period: float | None) -> RoughCycles | None:
     """None for a device that never rests. Without a period, it chooses one."""
+    if period not in (found := _FOUND.setdefault(readings, {})):
+        found[period] = _look(readings, period)
+    return found[period]
+
+
+def _look(readings: Resampler, period: float | None) -> RoughCycles | None:
     steps = readings.steps(period or finest_period(readings))
     levels = find_levels(steps.values, steps.period)
     levels = levels and levels.above(readings.guidance.least)
