@@ -26,7 +26,7 @@ class Backlog:
         self._window = MIN_WINDOW
         self._count: int | None = None  # messages in the window since the probe, while it is unanswered
         self._clear_at = time.monotonic()
-        self._probed_at = self._clear_at - PROBE_SECONDS
+        self._probed_at = math.floor(self._clear_at) - PROBE_SECONDS
         self._doubt_until = 0.0
         self._flow = 0  # messages since the last answer
         if absence:
@@ -53,8 +53,11 @@ class Backlog:
         return True
 
     def seconds_to_wait(self) -> float:
-        """Until a whole second, when the daemon's other tasks wake too."""
-        due_at = math.floor(self._probed_at) + PROBE_SECONDS
+        """Until a whole second, when the daemon's other tasks wake too.
+
+        That is half a second at least, since in a moment any flow would pass for a trickle.
+        """
+        due_at = round(self._probed_at) + PROBE_SECONDS
         return due_at - time.monotonic() if self._count is None else PROBE_SECONDS
 
     def caught_up_to(self, arrivals: Arrivals) -> float | None:

@@ -44,6 +44,15 @@ def test_a_process_that_was_held_up_has_been_absent(clock):
     assert [second(backlog, clock, flow) for flow in (3000, 0, 0)] == [False, False, True]
 
 
+def test_a_probe_just_before_a_whole_second_is_not_followed_by_another_at_once(clock):
+    clock[0] += 0.95
+    backlog = Backlog(absence=30)
+    assert backlog.start_probe_if_due()
+    assert backlog.caught_up_to(Arrivals([], None, 0)) is None
+    clock[0] += 0.1
+    assert not backlog.start_probe_if_due()
+
+
 @pytest.mark.parametrize(("absence", "wait"), [(4, 10), (86400, MAX_DOUBT)])
 def test_a_busy_fleet_waits_only_so_long(clock, absence, wait):
     backlog = Backlog(absence)
