@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from streamer.inputs.home_assistant.follower import OVERLAP
 from streamer.outputs.page.records import seconds_of
 from tests.learning.appliances import LONG, SOAKING, cycle, history, on_change
 from tests.support.home_assistant import HomeAssistant
@@ -40,7 +41,7 @@ class Household(HomeAssistant):
         self.stop()  # only a start looks up how far back the recorder goes
         self.start()
         for entity_id, state in ((WASHER, 0.4), (DISHWASHER, 0.0004), (KETTLE, 0)):
-            self.report(entity_id, state)
+            self.ask("report", entity_id, [[time.time() - 2 * OVERLAP, state]], attributes(entity_id))
         self.ask("report", "sensor.cellar_temperature", [[None, 12]], {"unit_of_measurement": "°C"})
         self.ask("commit")
 

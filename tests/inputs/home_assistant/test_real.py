@@ -73,6 +73,11 @@ def test_a_kill_of_either_side_changes_no_record(request, tmp_path, make_daemon)
     if ran_in_a_namespace(request):
         return
     home = Household(request, tmp_path / "home")
+    # It learns now, since a later start would have a longer past, and so another model.
+    undisturbed = following(make_daemon, home, *PLUGS).start()
+    undisturbed.wait(lambda: has_learned(undisturbed.get), LEARNING_SECONDS)
+    assert undisturbed.stop() == 0
+
     killed = following(make_daemon, home, *PLUGS).start()
     killed.kill()  # its past waits for the models
     killed.start().wait(lambda: killed.logged("model learned"), LEARNING_SECONDS)
@@ -97,8 +102,7 @@ def test_a_kill_of_either_side_changes_no_record(request, tmp_path, make_daemon)
     home.report(KETTLE, 0)
     killed.wait(lambda: runs(killed.get, KETTLE), 120)
 
-    undisturbed = following(make_daemon, home, *PLUGS).start()
-    undisturbed.wait(lambda: has_learned(undisturbed.get) and runs(undisturbed.get, KETTLE), LEARNING_SECONDS)
+    undisturbed.start().wait(lambda: runs(undisturbed.get, KETTLE), LEARNING_SECONDS)
     assert [len(runs(killed.get, own)) for own in PLUGS] == [RUNS, RUNS, 1]
     for entity_id in PLUGS:
         assert runs(killed.get, entity_id) == runs(undisturbed.get, entity_id)
@@ -122,7 +126,7 @@ def test_a_wrong_token_and_entities_that_are_renamed_missing_or_unavailable(requ
     daemon.wait(lambda: daemon.get("/-/ready"))
     assert "sensor.later is not in Home Assistant" in trouble(daemon)
     assert "its unit is '°C'" in trouble(daemon)
-    assert devices(daemon.get)["sensor.unplugged"]["alerts"] == ["silent"]
+    daemon.wait(lambda: devices(daemon.get)["sensor.unplugged"]["alerts"] == ["silent"], LEARNING_SECONDS)
 
     home.report(KETTLE, "unavailable", 0)
     home.ask("rename", KETTLE, "sensor.tea")
