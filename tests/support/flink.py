@@ -1,5 +1,6 @@
 """A real JobManager and two TaskManagers, each a process of its own, on loopback."""
 
+import itertools
 import json
 import os
 import signal
@@ -49,6 +50,7 @@ class Flink:
             (self._home / "conf/log4j-console.properties").read_text()
         )
         self.job_manager, self.task_managers = self._start("jobmanager", "jobmanager"), {}
+        self._numbers = itertools.count()
         self.keep_task_managers(task_managers)
 
     def _start(self, kind, name, *options):
@@ -64,8 +66,8 @@ class Flink:
             )
 
     def keep_task_managers(self, count):
-        for _ in range(count - sum(process.poll() is None for process in self.task_managers.values())):
-            name = f"taskmanager{len(self.task_managers)}"
+        for _ in range(count - len(self.task_managers)):
+            name = f"taskmanager{next(self._numbers)}"
             self.task_managers[name] = self._start("taskmanager", name, f"-Dtaskmanager.resource-id={name}")
         self.wait(lambda: self.get("/overview")["taskmanagers"] == count)
 
@@ -84,9 +86,17 @@ class Flink:
         def checked():
             _, failed, trace = self._log().partition("PythonException")
             assert not failed, trace[:3000]
+            assert not (died := self._died()), f"TaskManagers have exited: {died}"
             return condition()
 
         return wait_for(checked, timeout, explain=lambda: self._log()[-3000:])
+
+    def _died(self):
+        """Each is told of once, so that later tests go on with new ones."""
+        died = {name: own.returncode for name, own in self.task_managers.items() if own.poll() is not None}
+        for name in died:
+            del self.task_managers[name]
+        return died
 
     def _log(self):
         return (self.folder / "jobmanager.out").read_text()
@@ -125,8 +135,8 @@ class Flink:
         """Only its Java process, as the kernel would when memory runs out."""
         vertex = next(vertex for vertex in self.get(f"/jobs/{job}")["vertices"] if "track" in vertex["name"])
         name = self.get(f"/jobs/{job}/vertices/{vertex['id']}")["subtasks"][0]["taskmanager-id"]
-        self.task_managers[name].kill()
-        self.task_managers[name].wait()
+        (process := self.task_managers.pop(name)).kill()
+        process.wait()
 
     def stop(self):
         for process in (*self.task_managers.values(), self.job_manager):
