@@ -90,6 +90,8 @@ def _use_utf8() -> None:
 
 
 def main() -> None:
+    # Before NumPy loads. The matrices are small, so more threads would only spin, for a third more CPU.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # or Python's last collection takes a tenth of a short command's time
     _use_utf8()
