@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic_core import to_json
+from threadpoolctl import threadpool_limits
 
 from streamer.cluster.device_messages import EXPECTED, DeviceMessage, readings_of
 from streamer.cluster.keyed_state import KeyedState
@@ -37,6 +38,8 @@ class Shard:
     """Flink's state is the truth. The table is a copy that is written through, which scrapes can read."""
 
     def __init__(self, monitor: Monitor, model: Model, prefix: str, *, is_live: bool = True) -> None:
+        # With more threads, OpenBLAS overruns the megabyte that a Java thread has for its stack.
+        threadpool_limits(1, user_api="blas")
         self.monitor, self.counters = monitor, IngestCounters(monitor.name)
         settings = (
             monitor.settings(model) if is_live else replace(monitor.settings(model), max_devices=math.inf)

@@ -1,6 +1,9 @@
 """All of the job but Flink: records in, and messages out."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -183,3 +186,28 @@ def test_a_bad_record_is_counted_and_changes_nothing(tmp_path, text, reason):
     before = dict(job.state)
     assert +job.take(text).shard.counters.rejected == {reason: 1}
     assert job.state == before
+
+
+IN_A_SMALL_STACK = """
+import sys, threading
+from pathlib import Path
+import numpy as np
+from streamer.verdicts.comparison import _whitening
+from tests.cluster.job import Job
+from tests.cluster.records import PRINTERS
+
+def task():
+    Job(Path(sys.argv[1]), PRINTERS)
+    rng = np.random.default_rng(0)
+    print(_whitening(rng.normal(size=(300, 5)) @ rng.normal(size=(5, 40)))[0].shape)
+
+threading.stack_size(2**20)
+threading.Thread(target=task).start()
+"""
+
+
+def test_a_verdict_of_300_cycles_fits_in_the_stack_of_a_java_thread(tmp_path):
+    environment, root = os.environ | {"OPENBLAS_NUM_THREADS": "2"}, Path(__file__).parents[2]
+    command = [sys.executable, "-c", IN_A_SMALL_STACK, tmp_path]
+    done = subprocess.run(command, env=environment, cwd=root, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "(300, 40)\n"), done.stderr
