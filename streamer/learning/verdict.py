@@ -26,7 +26,7 @@ from streamer.verdicts.calibration import alarms_for, alert_limit, calibrated, s
 from streamer.verdicts.judge import MIN_HEALTHY, Judge
 from streamer.verdicts.memory import Memory
 from streamer.verdicts.normal import Bands, Normal
-from streamer.verdicts.signature import STRETCHES, Signature
+from streamer.verdicts.signature import GREATEST, LEAST, SPREAD, STRETCHES, Signature, by_sensor
 
 STANDS_APART = "stands apart"
 MAX_DROPOUT = 86400.0
@@ -93,6 +93,9 @@ def with_verdict(
     ]
     normal = _without_cycles(kind, _bands(kind, replay.spec, steps, np.ones(len(steps.times), bool)))
     signatures = replay.signatures(normal, list(zip(cuts[1:], bands, strict=True)))
+    if readings.recording.is_thinned and not normal.is_power:
+        for own in signatures.values():  # means hide what live readings will show within a step
+            by_sensor(own.features)[:, [SPREAD, LEAST, GREATEST]] = math.nan
     healthy = [(cycles[index], own) for index, own in signatures.items() if index < len(cycles)]
     if len(healthy) < MIN_HEALTHY:
         return document, None

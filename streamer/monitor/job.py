@@ -15,6 +15,7 @@ from streamer.store.held import held_for
 from streamer.store.memories import MemoryStore
 from streamer.store.models import ModelRegistry
 from streamer.store.step_names import names_in
+from streamer.store.thinning import is_thinned
 from streamer.tracking.readings import NOT_A_READING, Readings
 from streamer.verdicts.memory import DeviceMemory
 
@@ -50,4 +51,5 @@ def _past(job: TrainingJob) -> Past:
             learned_from={kept.number: kept.cycles for kept in registry.kept(state)}.get(state.in_use, 0),
             tried_until=state.tried_until,
             is_guided_anew=job.is_guided_anew,
+            is_thinned=is_thinned(database, state.device),
         )

@@ -52,6 +52,7 @@ class Past:
     learned_from: int = 0  # cycles
     tried_until: float = -math.inf  # the last reading when a model was last learned, adopted or not
     is_guided_anew: bool = False  # its kind or least power has changed since
+    is_thinned: bool = False
     recipe: str | None = None  # that all of it is of
     faults: Mapping[float, str] = field(default_factory=dict)  # that an import names, by a reading's time
 
@@ -92,7 +93,8 @@ class _Training:
     def _healthy(self, entries: Floats) -> Recording:
         past, columns = self._past, tuple(self._monitor.value) or ("value",)
         margin = (LEAD_IN + 1) * past.model.spec.period if past.model else 0.0
-        return healthy_recording(entries, columns, margin, past.names, past.marks, past.faults)
+        recording = healthy_recording(entries, columns, margin, past.names, past.marks, past.faults)
+        return replace(recording, is_thinned=past.is_thinned)
 
     def result(self) -> JobResult:
         try:

@@ -24,6 +24,11 @@ def usual_seconds(database: Database, device: int) -> float:
     return float(statistics.median_low(lengths or [0.0]))
 
 
+def is_thinned(database: Database, device: int) -> bool:
+    query = "SELECT max(seconds) FROM thinned JOIN log_chunks ON chunk = id WHERE thinned.device = ?"
+    return bool(database.value(query, device))
+
+
 def resolution_for(cycle_seconds: float) -> float:
     return max((own for own in RESOLUTIONS if own * POINTS_IN_A_CYCLE <= cycle_seconds), default=0.0)
 

@@ -111,8 +111,10 @@ def pairwise_distances(points: Floats) -> Floats:
 
 def _floors(normal: Normal, members: Floats) -> Floats:
     floors, sensors = np.full(members.shape[1], Tuning.residual_floor), by_sensor(members)
-    means = sensors[..., at.MEAN]
-    spread, level = np.sqrt((sensors[..., at.SPREAD] ** 2).mean(axis=0) + means.var(axis=0)), np.abs(means[0])
+    means, within = sensors[..., at.MEAN], (sensors[..., at.SPREAD] ** 2).mean(axis=0)
+    # A model that was learned from thinned readings knows only the outline's.
+    within = np.where(within > 0, within, sensors[..., at.OUTLINE : at.RESIDUAL].var(axis=-1).mean(axis=0))
+    spread, level = np.sqrt(within + means.var(axis=0)), np.abs(means[0])
     spread = np.where(spread > 1e-6 * level, spread, np.maximum(level, 1.0))  # a constant has no scale
     by_sensor(floors)[:, : at.RESIDUAL] = Tuning.sensor_floor * spread[:, None]
     outline = by_sensor(floors)[:, at.OUTLINE : at.RESIDUAL]

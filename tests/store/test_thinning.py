@@ -1,6 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
+from streamer import judge
+from streamer.inputs.files import Recording
+from streamer.learning.pipeline import learn
 from streamer.store.entries import PHASE, at_resolution, meaning_of
 from streamer.tracking.readings import RECORDED, UNCHANGED, Moment, Readings, cycle_key
 from tests.support.bench import START
@@ -43,3 +49,22 @@ def test_twenty_sensors_at_ten_hertz_with_batches_of_an_hour_get_a_model(bench):
     assert bench.status()["model"] == 1
     assert bench.store.value("SELECT sum(bytes) FROM usage WHERE kind = 'training'") <= 20e6
     assert (len(bench.records()), bench.fired()) == (7, [])
+
+
+def test_a_model_from_thinned_readings_passes_a_noisy_healthy_cycle_and_not_a_shifted_one():
+    rng, levels = np.random.default_rng(0), np.repeat([[10, 5], [60, 5], [30, 5]], 1000, axis=0)
+
+    def recording(count, every, shift=0):
+        values = np.tile(levels, (count, 1)) + rng.normal(shift, 1, (count * len(levels), 2))
+        values = values.reshape(-1, every, 2).mean(axis=1)
+        rows = np.arange(len(values))
+        ids = (rows * every // len(levels)).astype(str).astype(object)
+        return Recording((rows + 1) * every / 10, ("d",), 0 * rows, ids, ("force", "noise"), values)
+
+    def are_abnormal(live):
+        frame = pd.DataFrame(live.values, columns=live.columns).assign(time=live.times, cycle=live.cycles)
+        return judge(model, frame).abnormal.tolist()
+
+    model = learn(replace(recording(12, every=10), is_thinned=True)).model
+    assert are_abnormal(recording(3, every=1)) == [False] * 3
+    assert are_abnormal(recording(3, every=1, shift=3)) == [True] * 3

@@ -47,6 +47,7 @@ class Recording:
     running: Bools | None = None  # (T,) likewise
     good: Bools | None = None  # (T,) where the column of faults says in a word that all was well; likewise
     written_units: tuple[str, ...] = ()  # (D,) `units` as the first file spells them
+    is_thinned: bool = False  # each row is the mean of several readings
 
     @property
     def remarks(self) -> list[str]:
