@@ -27,12 +27,12 @@ AT_QOS_0 = UNTIMED | {"topic": "qos0/{device}"}
 DAYS_LEARNED = 60
 
 
-def resident(process):
-    """MB, with its children."""
+def resident(process, measure="rss"):
+    """MB, with its children. In `pss`, a page that several processes share is divided among them."""
     total = 0
     for member in rig.family(process):
         with suppress(psutil.NoSuchProcess):
-            total += member.memory_info().rss
+            total += getattr(member.memory_full_info(), measure)
     return total / 2**20
 
 
@@ -97,15 +97,18 @@ def learner():
         daemon = Daemon(folder / "daemon", [rig.PLUGS], mqtt={"url": broker.url}).start()
         try:
             before = peak = resident(daemon.process)
+            shared = 0
             rig.Sender(broker.port).send(packets)
             while daemon.metric("readings_total") < len(packets) or len(rig.family(daemon.process)) > 1:
                 for _ in range(20):
                     time.sleep(0.05)
                     peak = max(peak, resident(daemon.process))
+                    shared = max(shared, resident(daemon.process, "pss"))
             after, models = resident(daemon.process), len(daemon.logged("model learned"))
         finally:
             daemon.kill()
     print(f"MB: {before:.0f} at the start, at most {peak:.0f} over {models} models, and {after:.0f} after")
+    print(f"With shared pages divided, at most {shared:.0f}")
 
 
 if __name__ == "__main__":
