@@ -77,7 +77,7 @@ def fit(
     sizes = np.ceil(max_states * np.linspace(2 / 3, 1 / 3, chains)).astype(int).tolist()
     plans = [Plan(size, by_state=i % 4 == 1, sweeps=sweeps) for i, size in enumerate(sizes)]
     runs = [partial(run_chain, corpus, prior, *own) for own in zip(plans, rng.spawn(chains), strict=True)]
-    results = run_chains(runs, progress=progress)
+    results = run_chains(runs, corpus.frames, progress=progress)
     best = max(results, key=lambda result: result.score)
 
     states_by_chain = tuple(result.stats.states for result in results)

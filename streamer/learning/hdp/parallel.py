@@ -12,10 +12,14 @@ from contextlib import contextmanager
 
 from streamer.learning.hdp.chain import Advance, ChainResult
 
+MIN_FRAMES = 8000  # with fewer, the time goes on Python, and threads only wait for each other
 
-def run_chains(chains: Sequence[Callable[[Advance], ChainResult]], *, progress: bool) -> list[ChainResult]:
-    stopped = threading.Event()
-    with _bar(len(chains), progress) as draw, ThreadPoolExecutor(min(len(chains), _cores())) as threads:
+
+def run_chains(
+    chains: Sequence[Callable[[Advance], ChainResult]], frames: int, *, progress: bool
+) -> list[ChainResult]:
+    stopped, at_once = threading.Event(), min(len(chains), _cores()) if frames >= MIN_FRAMES else 1
+    with _bar(len(chains), progress) as draw, ThreadPoolExecutor(at_once) as threads:
 
         def advance(share: float) -> None:
             if stopped.is_set():

@@ -49,6 +49,7 @@ def test_forbidden_moves_stay_zero(topology):
 
 
 def test_one_seed_gives_one_model_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr(parallel, "MIN_FRAMES", 0)
     documents = []
     for cores, seed in [(1, 5), (3, 5), (3, 6)]:
         monkeypatch.setattr(parallel, "_cores", lambda cores=cores: cores)
