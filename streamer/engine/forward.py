@@ -97,13 +97,15 @@ def take_steps(
     if not is_first:
         _unpack(belief, before, after)
     total, top, scale = 1.0, 0.0, 0.0
+    # A single step is mostly of a device at rest, whose ruled-out states are worth skipping.
+    is_dense = len(rows) > 1
     for t in range(len(rows)):
         before, after = after, before
         if is_first and t == 0:
             _begin(start, likelihoods[rows[t]], after)
         else:
-            _step(edges, likelihoods[rows[t]], before, after)
-        total, entropy_term, top = _total(after)
+            _step(edges, likelihoods[rows[t]], before, after, is_dense)
+        total, entropy_term, top = _total(after, is_dense)
         if total == 0:
             return t
         store(totals, t % WIDTH, (total, entropy_term, scale + top))
@@ -124,7 +126,7 @@ forward = kernel(take_steps)  # for Python to call
 def log_explained(distribution: Floats, likelihood: Floats, workspace: Floats) -> float:
     """ln P(an observation | its state is drawn from `distribution`)."""
     _begin(distribution, likelihood, workspace[0])
-    total, _, top = _total(workspace[0])
+    total, _, top = _total(workspace[0], is_dense=False)
     return (top + math.log2(total)) * math.log(2) if total else -math.inf
 
 
@@ -135,7 +137,7 @@ def _begin(start: Floats, likelihood: Floats, after: Floats) -> None:
 
 
 @inlined
-def _step(edges: Edges, likelihood: Floats, before: Floats, after: Floats) -> None:
+def _step(edges: Edges, likelihood: Floats, before: Floats, after: Floats, is_dense: bool) -> None:
     previous = spread(0.0), spread(0.0), spread(NEVER)
     for j in range(0, after.shape[1], WIDTH):
         here = load_eight(before, j)
@@ -145,7 +147,7 @@ def _step(edges: Edges, likelihood: Floats, before: Floats, after: Floats) -> No
             preceding(previous[2], here[2]),
         )
         previous = here
-        if any_above(here[MANTISSA] + behind[MANTISSA], 0.0):  # at rest, most states are ruled out
+        if is_dense or any_above(here[MANTISSA] + behind[MANTISSA], 0.0):
             stayed = times(here, load_eight(edges.stay, j))
             advanced = times(behind, load_eight(edges.advance, j))
             here = times(plus(stayed, advanced), load_eight(likelihood, j))
@@ -178,14 +180,14 @@ def _rebase(weights: Floats, top: float) -> None:
 
 
 @inlined
-def _total(weights: Floats) -> Weight:
+def _total(weights: Floats, is_dense: bool) -> Weight:
     tops = spread(NEVER)
     for j in range(0, weights.shape[1], WIDTH):
         tops = larger(tops, load_eight(weights, j)[EXPONENT])
     top = largest_of(tops)
     totals = entropy_terms = spread(0.0)
     for j in range(0, weights.shape[1], WIDTH):
-        if any_above(read_simd(weights, MANTISSA, j), 0.0):
+        if is_dense or any_above(read_simd(weights, MANTISSA, j), 0.0):
             term = rescaled(load_eight(weights, j), top)
             totals, entropy_terms = totals + term[0], entropy_terms + term[1]
     return sum_of(totals), sum_of(entropy_terms), top
